@@ -1,0 +1,115 @@
+"""Compiles variants to cubins with Triton's ahead-of-time compiler, and checks what comes out."""
+
+import hashlib
+import json
+import multiprocessing
+import os
+import re
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia.compiler import CUDABackend
+from triton.compiler import ASTSource
+
+from .ptx import TABLE_SYMBOL
+from .variants import Variant
+
+SCRATCH_POINTERS = [8, 8]  # Triton appends these to every kernel; the launcher passes nulls
+
+
+@dataclass(frozen=True)
+class Job:
+    """One variant for one architecture, and the files that it leaves in `directory`."""
+
+    variant: Variant
+    arch: int
+    directory: Path
+
+    def path(self, suffix: str) -> Path:
+        return self.directory / f"sm_{self.arch}" / f"{self.variant.name}.{suffix}"
+
+    def record(self) -> dict[str, Any]:
+        path = self.path("json")
+        return json.loads(path.read_text()) if path.exists() else {}
+
+    def fingerprint(self) -> str:
+        variant = self.variant
+        inputs = (variant, variant.arguments, variant.kernel.cache_key, triton.__version__, Path(__file__).read_text())
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()
+
+
+def widen_table(ptx: str, variant: Variant) -> str:
+    """See Note [Table argument]."""
+    first = f"{variant.name}_param_0"
+    ptx = re.sub(rf"\.param \.[ub]64 {first}\b", f".param .align 8 .b8 {first}[{variant.table_bytes}]", ptx)
+    return ptx.replace(TABLE_SYMBOL.value, first)
+
+
+def parameter_bytes(ptx: str) -> list[int]:
+    header = ptx[ptx.index(".entry") :].partition(")")[0]
+    parameters = re.findall(r"\.param (?:\.align \d+ )?\.[a-z](\d+) [^,\[]*(?:\[(\d+)\])?", header)
+    return [int(bits) // 8 * int(count or 1) for bits, count in parameters]
+
+
+def widest_access(ptx: str, instruction: str) -> int:
+    accesses = re.findall(rf"\b{instruction}\.global[\w.:]*?(?:\.v(\d))?\.[bufs](\d+)\s", ptx)
+    return max((int(count or 1) * int(bits) // 8 for count, bits in accesses), default=0)
+
+
+def check_ptx(ptx: str, variant: Variant) -> None:
+    """Raises unless the kernel takes what the launcher passes, and moves data as wide as promised."""
+    found, expected = parameter_bytes(ptx), variant.parameter_bytes + SCRATCH_POINTERS
+    if found != expected:
+        raise ValueError(f"its parameters have sizes {found}, but the launcher passes {expected}")
+    access = widest_access(ptx, "ld"), widest_access(ptx, "st")
+    if access != variant.promised_access:
+        raise ValueError(f"its widest (load, store) is {access} bytes, not {variant.promised_access}")
+
+
+def compile_variant(variant: Variant, arch: int) -> Any:
+    make_ptx = CUDABackend.make_ptx
+
+    def make_final_ptx(*arguments: Any) -> str:
+        ptx: str = make_ptx(*arguments)
+        return widen_table(ptx, variant) if variant.table_bytes else ptx
+
+    kernel = triton.jit(variant.kernel.fn, repr=lambda _: variant.name)
+    signature = {**variant.arguments, **dict.fromkeys(variant.constants, "constexpr")}
+    # Triton's cache knows neither the name nor the edited PTX, so it must start empty.
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        mock.patch.dict(os.environ, TRITON_CACHE_DIR=cache, TRITON_DISABLE_LINE_INFO="1"),
+        mock.patch.object(CUDABackend, "make_ptx", make_final_ptx),
+    ):
+        compiled = triton.compile(
+            ASTSource(kernel, signature, variant.constants),
+            target=GPUTarget("cuda", arch, 32),
+            options={"num_warps": variant.threads // 32, "num_stages": 1},
+        )
+    check_ptx(compiled.asm["ptx"], variant)
+    return compiled
+
+
+def run_job(job: Job) -> None:
+    try:
+        compiled = compile_variant(job.variant, job.arch)
+    except Exception as error:
+        raise RuntimeError(f"cannot build {job.variant.name} for sm_{job.arch}: {error}") from error
+    job.path("cubin").parent.mkdir(parents=True, exist_ok=True)
+    job.path("cubin").write_bytes(compiled.asm["cubin"])
+    job.path("ptx").write_text(compiled.asm["ptx"])
+    job.path("json").write_text(json.dumps({"fingerprint": job.fingerprint(), "shared": compiled.metadata.shared}))
+
+
+def build(jobs: list[Job], workers: int) -> int:
+    """Compiles the jobs whose inputs have changed, and returns how many those were."""
+    stale = [job for job in jobs if job.record().get("fingerprint") != job.fingerprint()]
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+        list(pool.map(run_job, stale))
+    return len(stale)

@@ -1,0 +1,27 @@
+"""Fills a view. `pattern` is the element's bits, repeated to four 32-bit words."""
+
+import triton
+import triton.language as tl
+
+from .addressing import pointer, walk
+from .ptx import store_chunk
+from .unaligned import row_chunks, store_bytes
+
+
+@triton.jit
+def fill(dst, pattern, count, dims, DST: tl.constexpr, BLOCK: tl.constexpr):
+    """Stores `count` aligned words of DST bytes."""
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    address = dst + walk(index, dims)[0]
+    if DST == 16:
+        store_chunk(address, pattern, index < count)
+    else:
+        word = pattern[0].to(tl.uint64) | (pattern[1].to(tl.uint64) << 32)
+        tl.store(pointer(address, DST), word, index < count)
+
+
+@triton.jit
+def fill_ragged(dst, pattern, count, row_bytes, chunks, dims, BLOCK: tl.constexpr):
+    """Fills rows of at least 16 bytes at any alignment."""
+    address, _, begin, end = row_chunks(dst, count, row_bytes, chunks, dims, BLOCK)
+    store_bytes(address, pattern, begin, end)

@@ -1,0 +1,111 @@
+"""Instructions that Triton cannot spell. Each has a portable twin in tests/support/ptx_twins.py."""
+
+import triton
+import triton.language as tl
+
+# The compiler replaces this with the name of the kernel's first parameter; see Note [Table argument].
+TABLE_SYMBOL = tl.constexpr("GEMSCOPY_TABLE")
+
+
+@triton.constexpr_function
+def register_constraint(bits):
+    return {16: "h", 32: "r", 64: "l"}[bits]
+
+
+@triton.jit
+def truncate(value, INTEGER: tl.constexpr):
+    """Float to integer with the GPU's own result for NaN and overflow, where LLVM's is undefined."""
+    BITS: tl.constexpr = INTEGER.primitive_bitwidth
+    FLOAT_BITS: tl.constexpr = value.dtype.primitive_bitwidth
+    SIGN: tl.constexpr = "s" if INTEGER.is_int_signed() else "u"
+    return tl.inline_asm_elementwise(
+        f"cvt.rzi.{SIGN}{BITS}.f{FLOAT_BITS} $0, $1;",
+        f"={register_constraint(BITS)},{register_constraint(FLOAT_BITS)}",
+        [value],
+        INTEGER.value,
+        is_pure=True,
+        pack=1,
+    )
+
+
+@triton.jit
+def funnel_shift(low, high, bits):
+    """The 32 bits of high:low that start at bit `bits % 32`."""
+    return tl.inline_asm_elementwise(
+        "shf.r.wrap.b32 $0, $1, $2, $3;", "=r,r,r,r", [low, high, bits], tl.uint32, is_pure=True, pack=1
+    )
+
+
+@triton.jit
+def load_chunk(address, mask):
+    """Sixteen aligned bytes as four words that stay in the thread that asked for them."""
+    return tl.inline_asm_elementwise(
+        "{ .reg .pred p; setp.ne.b32 p, $5, 0; @p ld.global.v4.b32 {$0, $1, $2, $3}, [$4]; }",
+        "=r,=r,=r,=r,l,r",
+        [address, mask.to(tl.int32)],
+        (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def store_chunk(address, words, mask):
+    tl.inline_asm_elementwise(
+        "{ .reg .pred p; setp.ne.b32 p, $6, 0; @p st.global.v4.b32 [$1], {$2, $3, $4, $5}; }",
+        "=r,l,r,r,r,r,r",
+        [address, words[0], words[1], words[2], words[3], mask.to(tl.int32)],
+        tl.int32,
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def shared_memory(BYTES: tl.constexpr):
+    """Reserves shared memory and returns its address. Call it once in a kernel."""
+    return tl.inline_asm_elementwise(
+        f"{{ .shared .align 16 .b8 stage[{BYTES}]; mov.u32 $0, stage; }}", "=r", [], tl.int32, is_pure=False, pack=1
+    )
+
+
+@triton.jit
+def load_shared(base, offset, WORD: tl.constexpr):
+    """The sum is left to the assembler, which folds a constant offset into the instruction."""
+    BITS: tl.constexpr = WORD.primitive_bitwidth
+    REGISTER: tl.constexpr = tl.uint64 if BITS == 64 else tl.uint32
+    return tl.inline_asm_elementwise(
+        f"{{ .reg .b32 a; add.s32 a, $1, $2; ld.shared.u{BITS} $0, [a]; }}",
+        f"={register_constraint(REGISTER.primitive_bitwidth)},r,r",
+        [base, offset],
+        REGISTER.value,
+        is_pure=False,
+        pack=1,
+    ).to(WORD)
+
+
+@triton.jit
+def store_shared(base, offset, value):
+    BITS: tl.constexpr = value.dtype.primitive_bitwidth
+    REGISTER: tl.constexpr = tl.uint64 if BITS == 64 else tl.uint32
+    tl.inline_asm_elementwise(
+        f"{{ .reg .b32 a; add.s32 a, $1, $2; st.shared.u{BITS} [a], $3; }}",
+        f"=r,r,r,{register_constraint(REGISTER.primitive_bitwidth)}",
+        [base, offset, value.to(REGISTER)],
+        tl.int32,
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def table_word(table, index):
+    """Word `index` of the table that the kernel takes by value as its first argument."""
+    return tl.inline_asm_elementwise(
+        f"{{ .reg .u64 p; mov.u64 p, {TABLE_SYMBOL}; mad.wide.u32 p, $1, 4, p; ld.param.u32 $0, [p]; }}",
+        "=r,r",
+        [index],
+        tl.int32,
+        is_pure=True,
+        pack=1,
+    )

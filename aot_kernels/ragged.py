@@ -1,0 +1,43 @@
+"""Copies rows of at least 16 bytes at any alignment, realigning them in registers.
+
+`src` is rounded down to a word, and the source spans bytes [src_begin, src_end) from there.
+"""
+
+import triton
+import triton.language as tl
+
+from .addressing import quotient_and_remainder, walk
+from .unaligned import last_word, load_bytes, row_chunks, store_bytes
+
+
+@triton.jit
+def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, dims, BLOCK: tl.constexpr):
+    """Each row gets `chunks` chunks; `count` is their total."""
+    address, src_offset, begin, end = row_chunks(dst, count, row_bytes, chunks, dims, BLOCK)
+    words = load_bytes(src, src_begin + src_offset, begin, end, last_word(src, src_end))
+    store_bytes(address, words, begin, end)
+
+
+@triton.jit
+def splice(front, back, front_bytes):
+    words = ()
+    for k in tl.static_range(4):
+        kept = front_bytes - 4 * k
+        back_mask = (-1 << (tl.maximum(kept, 0) * 8 & 31)).to(tl.uint32)
+        words += (tl.where(kept >= 4, front[k], front[k] ^ ((front[k] ^ back[k]) & back_mask)),)
+    return words
+
+
+@triton.jit
+def joined(dst, src, src_begin, src_end, dst_bytes, row_bytes, dims, BLOCK: tl.constexpr):
+    """For a dense destination: a chunk that spans two rows is put together and stored whole."""
+    position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 15)
+    begin = tl.maximum(-position, 0)
+    end = tl.minimum(dst_bytes - position, 16)
+    row, into_row = quotient_and_remainder(position + begin, row_bytes)
+    into_row -= begin
+    seam = tl.minimum(row_bytes[0] - into_row, 16)
+    last = last_word(src, src_end)
+    front = load_bytes(src, src_begin + walk(row, dims)[1] + into_row, begin, tl.minimum(seam, end), last)
+    back = load_bytes(src, src_begin + walk(row + 1, dims)[1] - seam, seam, end, last)
+    store_bytes(dst + position, splice(front, back, seam), begin, end)

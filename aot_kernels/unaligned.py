@@ -1,0 +1,72 @@
+"""Reads and writes parts of 16-byte chunks at any byte address, using word accesses where it can."""
+
+import triton
+import triton.language as tl
+
+from .addressing import pointer, quotient_and_remainder, walk
+from .ptx import funnel_shift, store_chunk
+
+
+@triton.jit
+def last_word(src, src_end):
+    """(offset, value) of the word that the source ends in. Reading it whole could leave the storage."""
+    offset = src_end & -4
+    value = tl.load(pointer(src + offset, 1), offset < src_end, other=0).to(tl.uint32)
+    for byte in tl.static_range(1, 3):
+        value |= tl.load(pointer(src + offset, 1) + byte, offset + byte < src_end, other=0).to(tl.uint32) << (8 * byte)
+    return offset, value
+
+
+@triton.jit
+def load_bytes(src, offset, begin, end, last):
+    """The chunk at `src + offset` as four words, valid in bytes [begin, end). `src` is word-aligned."""
+    base = offset & -4
+    first_needed = (offset + begin) & -4
+    past_needed = tl.where(begin < end, tl.minimum(offset + end, last[0]), first_needed)
+    words = ()
+    for k in tl.static_range(5):
+        at = base + 4 * k
+        words += (tl.load(pointer(src + base, 4) + k, (at >= first_needed) & (at < past_needed), other=last[1]),)
+    bits = offset * 8
+    return (
+        funnel_shift(words[0], words[1], bits),
+        funnel_shift(words[1], words[2], bits),
+        funnel_shift(words[2], words[3], bits),
+        funnel_shift(words[3], words[4], bits),
+    )
+
+
+@triton.jit
+def word_at(words, byte):
+    """The chunk's word that holds `byte`, shifted so that this byte is the lowest."""
+    odd = (byte & 4) != 0
+    word = tl.where((byte & 8) != 0, tl.where(odd, words[3], words[2]), tl.where(odd, words[1], words[0]))
+    return word >> ((byte & 3) * 8).to(tl.uint32)
+
+
+@triton.jit
+def store_bytes(address, words, begin, end):
+    """Writes bytes [begin, end) of an aligned chunk. The range is empty or touches an end of the chunk."""
+    whole = (begin <= 0) & (end >= 16)
+    store_chunk(address, words, whole)
+    # A part of the chunk is one aligned piece for each set bit of its length.
+    prefix = begin <= 0
+    length = tl.where(whole, 0, tl.maximum(tl.minimum(end, 16) - tl.maximum(begin, 0), 0))
+    for log in tl.static_range(4):
+        larger_pieces = length & -(2 << log)
+        at = tl.where(prefix, larger_pieces, 16 - (1 << log) - larger_pieces)
+        piece = word_at(words, at)
+        if log == 3:
+            piece = piece.to(tl.uint64) | (word_at(words, at + 4).to(tl.uint64) << 32)
+        tl.store(pointer(address + at, 1 << log), piece, (length & (1 << log)) != 0)
+
+
+@triton.jit
+def row_chunks(dst, count, row_bytes, chunks, dims, BLOCK: tl.constexpr):
+    """This program's aligned chunks of destination rows: (address, source offset, begin, end)."""
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    row, chunk = quotient_and_remainder(index, chunks)
+    dst_row, src_row = walk(row, dims)
+    into_row = chunk * 16 - ((dst.to(tl.int32) + dst_row) & 15)
+    end = tl.where(index < count, row_bytes - into_row, 0)
+    return dst + (dst_row + into_row), src_row + into_row, tl.maximum(-into_row, 0), tl.minimum(end, 16)

@@ -1,0 +1,170 @@
+"""The copies that the benchmark times: recorded layouts, and fresh ones drawn from a seed."""
+
+import json
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MIB = 2**20
+LARGE = 4 * MIB  # read plus written
+RANDOM_CASE_BYTES = 64 * MIB
+
+
+def workload(name: str) -> list[dict[str, Any]]:
+    cases: list[dict[str, Any]] = json.loads((Path(__file__).parent / "workloads" / f"{name}.json").read_text())
+    return cases
+
+
+def random_values(count: int, dtype: torch.dtype, device: str = "cuda") -> Tensor:
+    """Numbers that every dtype holds. Zeros would hide mistakes, and can move faster."""
+    return torch.randint(1, 100, (count,), dtype=torch.uint8, device=device).to(dtype)
+
+
+@dataclass(frozen=True)
+class Side:
+    stride: tuple[int, ...]
+    offset: int
+    dtype: torch.dtype
+
+    @classmethod
+    def of(cls, tensor: Tensor) -> "Side":
+        return cls(tensor.stride(), int(tensor.storage_offset()), tensor.dtype)
+
+    def make(self, shape: Sequence[int], device: str = "cuda") -> Tensor:
+        length = self.offset + 1 + sum((size - 1) * stride for size, stride in zip(shape, self.stride, strict=True))
+        return random_values(length, self.dtype, device).as_strided(shape, self.stride, self.offset)
+
+    def distinct_bytes(self, shape: Sequence[int]) -> int:
+        return math.prod(size for size, stride in zip(shape, self.stride, strict=True) if stride) * self.dtype.itemsize
+
+
+@dataclass(frozen=True)
+class CopyCase:
+    group: str
+    name: str
+    shape: tuple[int, ...]
+    dst: Side
+    src: Side
+
+    @classmethod
+    def between(cls, group: str, name: str, dst: Tensor, src: Tensor) -> "CopyCase":
+        return cls(group, name, tuple(dst.shape), Side.of(dst), Side.of(src))
+
+    @property
+    def moved_bytes(self) -> int:
+        return self.dst.distinct_bytes(self.shape) + self.src.distinct_bytes(self.shape)
+
+    def make(self, device: str = "cuda") -> tuple[Tensor, Tensor]:
+        return self.dst.make(self.shape, device), self.src.make(self.shape, device)
+
+
+def meta(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    return torch.empty(shape, dtype=dtype, device="meta")
+
+
+def _recorded(name: str, large_group: str, small_group: str) -> Iterator[CopyCase]:
+    for entry in workload(name):
+        dst, src = (
+            Side(tuple(entry[f"{side}_stride"]), entry[f"{side}_offset"], getattr(torch, entry[f"{side}_dtype"]))
+            for side in ("dst", "src")
+        )
+        shape = tuple(entry["shape"])
+        is_large = dst.distinct_bytes(shape) + src.distinct_bytes(shape) > LARGE
+        yield CopyCase(large_group if is_large else small_group, entry["name"], shape, dst, src)
+
+
+def recorded_cases() -> list[CopyCase]:
+    return [
+        *_recorded("model_layouts", "large model layouts", "small model layouts"),
+        *_recorded("permutations", "permutations", "permutations"),
+    ]
+
+
+def _random_shape(rng: random.Random, rank: int, count: int, multiple: int) -> list[int]:
+    """About `count` elements, in sizes of at least 4 that are multiples of `multiple`."""
+    while True:
+        weights = [rng.uniform(1, 2.5) for _ in range(rank)]
+        shape = [max(round(count ** (weight / sum(weights)) / multiple), 1) * multiple for weight in weights]
+        if min(shape) >= 4 and 0.7 < math.prod(shape) / count < 1.3:
+            return shape
+
+
+def random_permutations(seed: int) -> Iterator[CopyCase]:
+    rng = random.Random(seed)
+    for index in range(24):
+        rank, is_round = 2 + index // 2 % 6, index % 2 == 0
+        dtype = rng.choice([torch.uint8, torch.bfloat16, torch.bfloat16, torch.float32])
+        multiple = (16 if rank < 5 else 8) if is_round else 1
+        shape = _random_shape(rng, rank, RANDOM_CASE_BYTES // dtype.itemsize, multiple)
+        order = list(range(rank))
+        while order == sorted(order):
+            rng.shuffle(order)
+        src = meta(shape, dtype).permute(order)
+        name = f"seed{seed}_perm{rank}d_{'round' if is_round else 'ragged'}_{index}"
+        yield CopyCase.between("fresh permutations", name, meta(src.shape, dtype), src)
+
+
+def random_slices(seed: int) -> Iterator[CopyCase]:
+    """Rows of any length that start anywhere, in the source, the destination or both."""
+    rng = random.Random(seed)
+    for index in range(12):
+        dtype = (torch.uint8, torch.float16, torch.float16, torch.float32)[index % 4]
+        width = round(2 ** rng.uniform(5, 13))
+        rows = RANDOM_CASE_BYTES // dtype.itemsize // width
+        dst, src = (meta((rows, width + rng.randint(4, 9)), dtype).narrow(1, rng.randint(0, 3), width) for _ in range(2))
+        dense = meta((rows, width), dtype)
+        dst, src = ((dense, src), (dst, dense), (dst, src))[index % 3]
+        yield CopyCase.between("fresh unaligned slices", f"seed{seed}_slice_{width}_{index}", dst, src)
+
+
+def switched_casts() -> Iterator[CopyCase]:
+    """Pairs that have no kernel of their own: one for each pair of widths, flat and in other layouts."""
+    pairs = [
+        ("int8", "float8_e4m3fn"), ("float8_e4m3fn", "bfloat16"), ("bool", "float32"), ("uint8", "int64"),
+        ("float16", "float8_e5m2"), ("int16", "float16"), ("float16", "int32"), ("bfloat16", "float64"),
+        ("float32", "uint8"), ("int32", "bfloat16"), ("int32", "float32"), ("int32", "int64"),
+        ("int64", "bool"), ("float64", "float16"), ("int64", "int32"), ("int64", "float64"),
+        ("bfloat16", "float32"), ("float32", "bfloat16"),
+    ]  # fmt: skip
+    for index, names in enumerate(pairs):
+        src_dtype, dst_dtype = (getattr(torch, name) for name in names)
+        rows = 2 * RANDOM_CASE_BYTES // (src_dtype.itemsize + dst_dtype.itemsize) // 4096
+        sources = {
+            "flat": meta((rows, 4096), src_dtype),
+            "transposed": meta((4096, rows), src_dtype).T,
+            "unaligned": meta((rows, 4099), src_dtype)[:, 3:],
+        }
+        has_own_flat_kernel = index >= 16
+        for layout in ("transposed", "unaligned") if has_own_flat_kernel else ("flat", ("transposed", "unaligned")[index % 2]):
+            dst = meta((rows, 4096), dst_dtype)
+            yield CopyCase.between("switched casts", f"{names[0]}_to_{names[1]}_{layout}", dst, sources[layout])
+
+
+def size_sweep() -> Iterator[CopyCase]:
+    """From 1 KiB to 8 GiB written, in float16."""
+    for log_bytes in (*range(10, 33, 2), 33):
+        rows, columns = 2 ** ((log_bytes - 1) // 2), 2 ** (log_bytes // 2)
+        sources = {
+            "rows": meta((rows, columns + 64), torch.float16)[:, :columns],
+            "transposed": meta((columns, rows), torch.float16).T,
+        }
+        for layout, src in sources.items():
+            yield CopyCase.between(f"sweep {layout}", f"{layout}_2^{log_bytes}", meta(src.shape, torch.float16), src)
+
+
+def fill_layouts() -> Iterator[tuple[str, Tensor]]:
+    half = torch.float16
+    yield "dense", meta((32 * MIB,), half)
+    yield "dense_odd_bytes", meta((64 * MIB + 7,), torch.uint8)[3:]
+    yield "dense_small", meta((4096,), torch.float32)
+    yield "aligned_columns", meta((16384, 4096), half)[:, 1024:3072]
+    yield "unaligned_columns", meta((65536, 1026), half)[:, 256:769]
+    yield "short_rows", meta((MIB, 48), half)[:, 16:32]
+    yield "every_other", meta((32 * MIB,), torch.float32)[::2]
+    yield "padding_border", meta((64, 64, 114, 114), half)[..., :1]

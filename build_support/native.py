@@ -1,0 +1,95 @@
+"""Builds libgemscopy.so and the Python module. Ninja and the kernel compiler redo only what changed."""
+
+import importlib.util
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import architectures
+from .torch_install import Torch
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCES = ROOT / "csrc"
+MODULE = "_C" + sysconfig.get_config_var("EXT_SUFFIX")
+
+
+def _jobs() -> int:
+    return int(os.environ.get("MAX_JOBS") or len(os.sched_getaffinity(0)))
+
+
+def _require_tools() -> tuple[list[str], str]:
+    """The C++ compiler's command and ninja's path."""
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    if shutil.which(compiler[0]) is None:
+        raise SystemExit(f"gemscopy needs a C++20 compiler, and found no {compiler[0]!r}: install g++, or set CXX")
+    ninja = shutil.which("ninja", path=os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")]))
+    if ninja is None or importlib.util.find_spec("triton") is None:
+        raise SystemExit("gemscopy needs Triton and ninja to build without isolation: run pip install triton ninja")
+    return compiler, ninja
+
+
+def _command(words: Iterable[object]) -> str:
+    return shlex.join(map(str, words)).replace("$", "$$")
+
+
+def _path(path: Path) -> str:
+    return str(path).replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
+
+
+def _ninja_file(compiler: list[str], torch: Torch, generated: Path) -> str:
+    flags = ["-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"]
+    flags += [f"-I{folder}" for folder in (SOURCES, SOURCES / "include", generated)]
+    flags += ["-isystem", str(torch.root / "include"), *shlex.split(os.environ.get("CXXFLAGS", ""))]
+    link = ["-shared", "-s", f"-L{torch.root / 'lib'}", *shlex.split(os.environ.get("LDFLAGS", ""))]
+    library = [source for folder in ("ops", "launch", "plan") for source in sorted((SOURCES / folder).glob("*.cpp"))]
+    objects = {f"{source.parent.name}_{source.stem}.o": source for source in (*library, *sorted(generated.glob("*.cpp")))}
+    compiles = "".join(f"build {name}: compile {_path(source)}\n" for name, source in objects.items())
+    # The libraries find torch's beside their own package.
+    return f"""
+rule compile
+  command = {_command([*compiler, *flags])} $includes -MMD -MF $out.d -c $in -o $out
+  depfile = $out.d
+  deps = gcc
+  description = compiling $in
+rule link
+  command = {_command(compiler)} $in -o $out {_command(link)} $libraries
+  description = linking $out
+{compiles}
+build libgemscopy.so: link {" ".join(objects)}
+  libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs -ltorch_cpu -lc10 -ldl '-Wl,-rpath,$$ORIGIN/../../torch/lib'
+build module.o: compile {_path(SOURCES / "python" / "module.cpp")}
+  includes = {_command(["-isystem", sysconfig.get_path("include")])}
+build {MODULE}: link module.o libgemscopy.so
+  libraries = -ltorch_python -ltorch_cpu -lc10 '-Wl,-rpath,$$ORIGIN/lib:$$ORIGIN/../torch/lib'
+"""
+
+
+def _install(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)  # a running process may have the old file mapped
+    shutil.copy2(source, target)
+
+
+def build(torch: Torch, package: Path) -> None:
+    """Puts the binaries, the C++ header and a record of the build into the package folder."""
+    compiler, ninja = _require_tools()
+    targets = architectures.choose()
+    work = ROOT / "build" / f"torch-{torch.version}-{sys.implementation.cache_tag}"
+    generated = work / "generated"
+    print(f"gemscopy: building for torch {torch.version} and GPU architectures {', '.join(targets.names)}", flush=True)
+    kernels = [sys.executable, "-m", "aot_kernels", "--images", ROOT / "build" / "kernels", "--sources", generated]
+    kernels += ["--jobs", str(_jobs()), "--arch", *map(str, targets.cubins), *(["--ptx"] if targets.ptx else [])]
+    subprocess.run([str(word) for word in kernels], cwd=ROOT, check=True)
+    (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated))
+    subprocess.run([ninja, "-j", str(_jobs())], cwd=work, check=True)
+
+    _install(work / "libgemscopy.so", package / "lib" / "libgemscopy.so")
+    _install(work / MODULE, package / MODULE)
+    _install(SOURCES / "include" / "gemscopy" / "gemscopy.h", package / "include" / "gemscopy" / "gemscopy.h")
+    (package / "build.json").write_text(json.dumps({"torch": torch.version, "architectures": targets.names}))

@@ -1,0 +1,44 @@
+// Connects torch's devices, streams and allocators to the launcher.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "launch/gpu.h"
+#include "ops/stats.h"
+
+namespace gemscopy::ops {
+
+Obstacle device_obstacle(c10::Device device);
+
+// Launches on the device's current stream. The device must have no obstacle.
+class StreamSink final : public plan::Sink {
+ public:
+  explicit StreamSink(c10::Device device);
+  void launch(const plan::Launch& launch) override;
+
+ private:
+  launch::Gpu* gpu_ = nullptr;  // null under the test interpreter
+  void* stream_ = nullptr;
+};
+
+void warn_of_load_failure(const launch::LoadError& error);
+
+// Runs `plan` against the device's stream. If a kernel does not load, the caller redoes the whole job by fallback.
+template <class Plan>
+Obstacle launch_on(c10::Device device, const Plan& plan) {
+  try {
+    StreamSink sink(device);
+    plan(sink);
+    return std::nullopt;
+  } catch (const launch::LoadError& error) {
+    warn_of_load_failure(error);
+    return Reason::kLoadFailed;
+  }
+}
+
+// Uninitialised tensors, without the dispatcher's cost where the device is a GPU.
+at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType dtype, c10::Device device,
+                    at::MemoryFormat format = at::MemoryFormat::Contiguous);
+at::Tensor allocate_like(const at::Tensor& like, at::MemoryFormat format);
+
+}  // namespace gemscopy::ops

@@ -1,0 +1,81 @@
+#include "ops/dtypes.h"
+
+#include "ops/test_hooks.h"
+
+namespace gemscopy::ops {
+namespace {
+
+using c10::ScalarType;
+using plan::Kind;
+
+std::optional<Kind> kind_of(ScalarType dtype) {
+  switch (dtype) {
+    case ScalarType::Bool:
+      return Kind::kBool;
+    case ScalarType::Byte:
+    case ScalarType::UInt16:
+    case ScalarType::UInt32:
+    case ScalarType::UInt64:
+      return Kind::kUnsigned;
+    case ScalarType::Char:
+    case ScalarType::Short:
+    case ScalarType::Int:
+    case ScalarType::Long:
+      return Kind::kSigned;
+    case ScalarType::Float8_e5m2:
+    case ScalarType::Half:
+    case ScalarType::Float:
+    case ScalarType::Double:
+      return Kind::kFloat;
+    case ScalarType::Float8_e4m3fn:
+    case ScalarType::BFloat16:
+      return Kind::kAltFloat;
+    default:
+      return std::nullopt;
+  }
+}
+
+// aten refuses to copy uint1 to uint7 and int1 to int7.
+bool is_sub_byte_integer(ScalarType dtype) {
+  return (dtype >= ScalarType::UInt1 && dtype <= ScalarType::UInt7) || (dtype >= ScalarType::Int1 && dtype <= ScalarType::Int7);
+}
+
+// Torch 2.11 turns an overflow into NaN, and 2.13 into the largest value.
+bool torch_saturates_e4m3() {
+  static const bool saturates = !c10::Float8_e4m3fn(1e6f).isnan();
+  return saturates;
+}
+
+template <class T>
+plan::ElementBytes bytes_of(const c10::Scalar& value) {
+  const T element = value.to<T>();
+  plan::ElementBytes bytes{};
+  std::memcpy(bytes.data(), &element, sizeof(T));
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<plan::Casting> casting_between(ScalarType src, ScalarType dst) {
+  if (src == dst) return is_sub_byte_integer(src) ? std::nullopt : std::optional(plan::Casting{});
+  const auto src_kind = kind_of(src), dst_kind = kind_of(dst);
+  if (!src_kind || !dst_kind) return std::nullopt;
+  return plan::Casting{plan::cast_between(*src_kind, *dst_kind), test_hooks.saturate.value_or(torch_saturates_e4m3())};
+}
+
+std::optional<plan::ElementBytes> element_of(const c10::Scalar& value, ScalarType dtype) {
+#define GEMSCOPY_CASE(type, name) \
+  case ScalarType::name:          \
+    return bytes_of<type>(value);
+  switch (dtype) {
+    AT_FORALL_SCALAR_TYPES_WITH_COMPLEX(GEMSCOPY_CASE)
+    GEMSCOPY_CASE(uint16_t, UInt16)
+    GEMSCOPY_CASE(uint32_t, UInt32)
+    GEMSCOPY_CASE(uint64_t, UInt64)
+    default:
+      return std::nullopt;
+  }
+#undef GEMSCOPY_CASE
+}
+
+}  // namespace gemscopy::ops

@@ -1,0 +1,95 @@
+// Launches, and their arguments in the form that aot_kernels/addressing.py reads.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "plan/layout.h"
+#include "plan/variants.h"
+
+namespace gemscopy::plan {
+
+struct Launch {
+  const Variant& variant;
+  uint32_t programs;
+  std::span<const uint32_t> arguments;  // the whole parameter block, valid while the sink runs
+};
+
+class Sink {
+ public:
+  virtual void launch(const Launch& launch) = 0;
+
+ protected:
+  ~Sink() = default;
+};
+
+class Arguments {
+ public:
+  Arguments() {}
+
+  std::span<const uint32_t> words() const { return {words_, size_}; }
+  void clear() { size_ = 0; }
+
+  // Keeps the low 32 bits: steps may wrap.
+  Arguments& word(int64_t value) {
+    words_[size_++] = static_cast<uint32_t>(value);
+    return *this;
+  }
+
+  Arguments& append(std::span<const uint32_t> words) {
+    std::memcpy(words_ + size_, words.data(), words.size_bytes());
+    size_ += words.size();
+    return *this;
+  }
+
+  Arguments& pad_to(size_t size) {
+    while (size_ < size) word(0);
+    return *this;
+  }
+
+  Arguments& address(uint64_t value) { return word(value & 0xFFFFFFFF).word(value >> 32); }
+
+  Arguments& operands(const Copy& copy) {
+    return address(copy.dst).address(copy.src).word(copy.casting.cast).word(copy.casting.saturate);
+  }
+
+  Arguments& divisor(int64_t value) { return word(value).magic(2 * value); }
+
+  // See Note [Walks]. Offsets count the given units; `rank` is the kernel's.
+  Arguments& walk(const Dims& dims, int rank, int dst_unit = 1, int src_unit = 1) {
+    const size_t end = size_ + 4 * rank - 2;
+    const int dst_shift = std::countr_zero<unsigned>(dst_unit), src_shift = std::countr_zero<unsigned>(src_unit);
+    Dim inner{0, 0, 0};
+    for (const Dim& dim : dims) {
+      if (dim.size == 1) continue;
+      if (inner.size != 0) magic(inner.size);
+      word((dim.dst - inner.size * inner.dst) >> dst_shift).word((dim.src - inner.size * inner.src) >> src_shift);
+      inner = dim;
+    }
+    return pad_to(end);
+  }
+
+  void launch(const Variant& variant, int64_t programs, Sink& sink) {
+    if (size_ * 4 != static_cast<size_t>(variant.argument_bytes)) {
+      throw std::logic_error(std::string("gemscopy: the planner wrote the wrong arguments for ") + variant.name);
+    }
+    pad_to(size_ + size_ % 2 + kScratchWords);
+    sink.launch({variant, static_cast<uint32_t>(programs), words()});
+  }
+
+ private:
+  static constexpr size_t kScratchWords = 4;  // Triton's two scratch pointers, which no kernel uses
+
+  // For a divisor in [2, 2^31] and n < 2^31, n / divisor is (n * magic) >> (32 + shift).
+  Arguments& magic(int64_t divisor) {
+    const int shift = std::bit_width(static_cast<uint64_t>(divisor - 1)) - 1;
+    return word(((uint64_t{1} << (32 + shift)) + divisor - 1) / divisor).word(shift);
+  }
+
+  size_t size_ = 0;
+  uint32_t words_[1024];  // a kernel's parameters take at most 4 KiB
+};
+
+}  // namespace gemscopy::plan

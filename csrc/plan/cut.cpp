@@ -1,0 +1,38 @@
+#include "plan/cut.h"
+
+namespace gemscopy::plan {
+namespace {
+
+// Cuts fall on multiples of this where they can, so that both halves keep their alignment and whole tiles.
+constexpr int64_t kCutMultiple = 256;
+
+Dim& dim_to_cut(Copy& copy) {
+  const bool dst_too_long = copy.dst_extent() > kLaunchLimit;
+  const bool src_too_long = copy.src_extent() > kLaunchLimit;
+  const auto weight = [&](const Dim& dim) { return (dim.size - 1) * (dst_too_long ? dim.dst : src_too_long ? dim.src : 1); };
+  return *std::ranges::max_element(copy.dims, {}, weight);
+}
+
+}  // namespace
+
+bool fits_one_launch(const Copy& copy) {
+  // The count passes the extent only where the destination overlaps itself.
+  return copy.dst_extent() <= kLaunchLimit && copy.src_extent() <= kLaunchLimit &&
+         copy.dims.count() <= kLaunchLimit / copy.dst_width;
+}
+
+Copy halve(Copy& copy) {
+  Dim& dim = dim_to_cut(copy);
+  const int64_t size = dim.size;
+  const int64_t half = size / 2 < kCutMultiple ? size / 2 : size / 2 / kCutMultiple * kCutMultiple;
+  dim.size = size - half;
+  Copy second = copy;
+  second.dst += half * dim.dst;
+  second.src += half * dim.src;
+  dim.size = half;
+  simplify(copy);
+  simplify(second);
+  return second;
+}
+
+}  // namespace gemscopy::plan

@@ -1,0 +1,116 @@
+#include "plan/layout.h"
+
+namespace gemscopy::plan {
+namespace {
+
+int alignment_of(uint64_t bits) {
+  bits |= kVectorBytes;
+  return static_cast<int>(bits & (0 - bits));
+}
+
+int alignment(uint64_t address, const Dims& dims, int64_t Dim::* stride, int except) {
+  for (int i = 0; i < dims.rank(); ++i) {
+    if (i != except) address |= dims[i].*stride;
+  }
+  return alignment_of(address);
+}
+
+int64_t extent(int width, const Dims& dims, int64_t Dim::* stride) {
+  int64_t bytes = width;
+  for (const Dim& dim : dims) bytes += (dim.size - 1) * dim.*stride;
+  return bytes;
+}
+
+// Stable and free of allocation, and the fastest for a handful of dimensions.
+template <class Less>
+void insertion_sort(Dim* first, Dim* last, Less less) {
+  for (Dim* next = first; next < last; ++next) {
+    for (Dim* at = next; at > first && less(at[0], at[-1]); --at) std::swap(at[0], at[-1]);
+  }
+}
+
+// Unsigned, since a size times its stride may pass 2^63 even though the extent does not.
+bool continues(const Dim& inner, const Dim& outer) {
+  const auto size = static_cast<uint64_t>(inner.size);
+  return size * inner.dst == static_cast<uint64_t>(outer.dst) && size * inner.src == static_cast<uint64_t>(outer.src);
+}
+
+void merge(Dims& dims) {
+  int rank = 0;
+  for (const Dim& dim : dims) {
+    if (dim.size == 1) continue;
+    if (rank > 0 && continues(dims[rank - 1], dim)) {
+      dims[rank - 1].size *= dim.size;
+    } else {
+      dims[rank++] = dim;
+    }
+  }
+  dims.truncate(rank);
+}
+
+void widen(Copy& copy) {
+  const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
+  const int word = alignment_of(row_bytes | copy.dst_alignment() | copy.src_alignment());
+  copy.dst_width = copy.src_width = word;
+  copy.dims[0] = {row_bytes / word, word, word};
+  if (row_bytes == word && copy.dims.rank() > 1) copy.dims.take(0);
+}
+
+}  // namespace
+
+int64_t View::extent() const {
+  int64_t elements = 1;
+  for (size_t i = 0; i < sizes.size(); ++i) elements += (sizes[i] - 1) * strides[i];
+  return elements * width;
+}
+
+Dim Dims::take(int i) {
+  const Dim taken = dims_[i];
+  std::copy(begin() + i + 1, end(), begin() + i);
+  --rank_;
+  return taken;
+}
+
+Dims Dims::from(int first) const {
+  Dims rest;
+  for (int i = first; i < rank_; ++i) rest.push_back(dims_[i]);
+  return rest;
+}
+
+int64_t Dims::count() const {
+  int64_t count = 1;
+  for (const Dim& dim : *this) count *= dim.size;
+  return count;
+}
+
+void Dims::sort_by_source(int first) {
+  insertion_sort(begin() + first, end(), [](const Dim& a, const Dim& b) { return a.src < b.src; });
+}
+
+int64_t Copy::dst_extent() const { return extent(dst_width, dims, &Dim::dst); }
+int64_t Copy::src_extent() const { return extent(src_width, dims, &Dim::src); }
+int Copy::dst_alignment(int except) const { return alignment(dst, dims, &Dim::dst, except); }
+int Copy::src_alignment(int except) const { return alignment(src, dims, &Dim::src, except); }
+
+void simplify(Copy& copy) {
+  insertion_sort(copy.dims.begin(), copy.dims.end(), [](const Dim& a, const Dim& b) { return a.dst < b.dst; });
+  merge(copy.dims);
+  if (copy.dims.rank() == 0) copy.dims.push_back({1, copy.dst_width, copy.src_width});
+  if (copy.is_raw() && copy.has_contiguous_rows()) widen(copy);
+}
+
+Copy normalize(const View& dst, const View& src, Casting casting) {
+  Copy copy{dst.address, src.address, dst.width, src.width, casting, Dims()};
+  for (size_t inner = 1; inner <= dst.sizes.size(); ++inner) {
+    const size_t d = dst.sizes.size() - inner;
+    // A destination stride of 0 writes one place many times, and once is enough.
+    if (dst.sizes[d] == 1 || dst.strides[d] == 0) continue;
+    const size_t s = src.sizes.size() - inner;
+    const bool broadcast = inner > src.sizes.size() || src.sizes[s] == 1;
+    copy.dims.push_back({dst.sizes[d], dst.strides[d] * dst.width, broadcast ? 0 : src.strides[s] * src.width});
+  }
+  simplify(copy);
+  return copy;
+}
+
+}  // namespace gemscopy::plan

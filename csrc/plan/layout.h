@@ -1,0 +1,92 @@
+// Strided views, and the normal form that the planner works on.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "kernel_constants.h"
+
+namespace gemscopy::plan {
+
+inline constexpr int kVectorBytes = 16;
+
+// A non-empty view. Strides count elements and are not negative; its extent in bytes fits in 63 bits.
+struct View {
+  uint64_t address;
+  int width;
+  std::span<const int64_t> sizes;
+  std::span<const int64_t> strides;
+
+  int64_t extent() const;
+};
+
+struct Casting {
+  int cast = kRaw;
+  bool saturate = false;  // whether overflow into e4m3fn gives its largest value, not NaN
+};
+
+constexpr int cast_between(Kind src, Kind dst) { return static_cast<int>(src) | static_cast<int>(dst) << kKindBits; }
+
+// A dimension's size, and its strides in bytes.
+struct Dim {
+  int64_t size, dst, src;
+};
+
+// Dimensions, innermost first. They live on the stack, and copying them copies only those in use.
+class Dims {
+ public:
+  Dims() {}
+  Dims(const Dims& other) { *this = other; }
+  Dims& operator=(const Dims& other) {
+    rank_ = other.rank_;
+    std::copy_n(other.dims_, rank_, dims_);
+    return *this;
+  }
+
+  int rank() const { return rank_; }
+  Dim* begin() { return dims_; }
+  Dim* end() { return dims_ + rank_; }
+  const Dim* begin() const { return dims_; }
+  const Dim* end() const { return dims_ + rank_; }
+  Dim& operator[](int i) { return dims_[i]; }
+  const Dim& operator[](int i) const { return dims_[i]; }
+
+  void push_back(const Dim& dim) { dims_[rank_++] = dim; }
+  void truncate(int rank) { rank_ = rank; }
+  Dim take(int i);
+  Dims from(int first) const;
+  int64_t count() const;
+  // Orders the dimensions from `first` on by source stride.
+  void sort_by_source(int first = 0);
+
+ private:
+  int rank_ = 0;
+  Dim dims_[64];  // fewer than 2^63 elements have at most 62 dimensions of size 2 or more
+};
+
+// A copy in normal form: at least one dimension, ordered by destination stride and merged where
+// possible. Raw copies have the widest element that the layout allows.
+struct Copy {
+  uint64_t dst, src;
+  int dst_width, src_width;
+  Casting casting;
+  Dims dims;
+  // Whether the source's storage starts on a word, so that reading from its first word is in bounds.
+  bool src_storage_aligned = true;
+
+  bool is_raw() const { return casting.cast == kRaw; }
+  bool has_contiguous_rows() const { return dims[0].dst == dst_width && dims[0].src == src_width; }
+  int64_t dst_extent() const;
+  int64_t src_extent() const;
+  // The largest power of two, up to 16, that divides the address and the strides of all but one dimension.
+  int dst_alignment(int except = 0) const;
+  int src_alignment(int except = 0) const;
+};
+
+// `src` must broadcast to `dst`.
+Copy normalize(const View& dst, const View& src, Casting casting);
+// Restores the normal form after a change of sizes or addresses.
+void simplify(Copy& copy);
+
+}  // namespace gemscopy::plan

@@ -1,0 +1,134 @@
+// The families that follow the destination's order: rows, ragged, joined and gather.
+#include "plan/families.h"
+
+namespace gemscopy::plan {
+namespace {
+
+// Raw variants see a word as a vector of bytes.
+std::span<const Variant> rows_variants(const Copy& copy) {
+  return copy.is_raw() ? variants_of(Family::kRows, 1, 1) : variants_of(Family::kRows, copy.src_width, copy.dst_width);
+}
+
+// Once the destination's run is long enough to write well, the rest follows the source. Short rows that
+// are neighbours there, and the repeats of a broadcast, are then read while they are in the cache.
+void order_for_locality(Dims& dims, int64_t inner_bytes) {
+  int kept = 0;
+  for (int64_t run = inner_bytes; kept < dims.rank() && run < knob(1, 1 << 30);) run *= dims[kept++].size;
+  dims.sort_by_source(kept);
+}
+
+bool launch_rows(const Copy& copy, Dims dims, int vec, int64_t tail, Sink& sink) {
+  const int64_t count = dims.count();
+  const Variant* variant = cheapest(rows_variants(copy), copy.casting.cast, dims.rank(),
+                                    [&](const Variant& v) { return v.vec == vec && (tail == 0 || v.rank == 1) ? block_cost(v, count) : kUnfit; });
+  if (variant == nullptr) return false;
+  order_for_locality(dims, vec * variant->dst_width);
+  Arguments().operands(copy).word(count).word(tail).walk(dims, variant->rank)
+      .launch(*variant, ceil_div(count + (tail != 0), variant->block), sink);
+  return true;
+}
+
+const Variant* realigning_variant(Family family, const Copy& copy, int64_t chunks) {
+  const bool possible = copy.is_raw() && copy.has_contiguous_rows() && copy.src_storage_aligned &&
+                        copy.dims[0].size * copy.dst_width >= kVectorBytes;
+  if (!possible) return nullptr;
+  return cheapest(variants_of(family, 1, 1), kRaw, copy.dims.rank() - 1,
+                  [&](const Variant& v) { return block_cost(v, chunks); });
+}
+
+Arguments& realigning_operands(Arguments&& arguments, const Copy& copy) {
+  const int src_begin = copy.src % 4;
+  return arguments.address(copy.dst).address(copy.src - src_begin).word(src_begin).word(src_begin + copy.src_extent());
+}
+
+// How many of the innermost dimensions are one contiguous run of the destination.
+int contiguous_rank(const Copy& copy) {
+  int rank = 0;
+  for (int64_t run = copy.dst_width; rank < copy.dims.rank() && copy.dims[rank].dst == run;) run *= copy.dims[rank++].size;
+  return rank;
+}
+
+// The rank of the shortest run that wastes little of its last block and starts aligned, or 0 if there is none.
+int gather_run_rank(const Copy& copy, const Variant& variant) {
+  const int longest = std::min(contiguous_rank(copy), variant.rank);
+  const int64_t block = variant.block * variant.vec;
+  int found = 0;
+  int64_t run = 1;
+  for (int rank = 1; rank <= longest; ++rank) {
+    run *= copy.dims[rank - 1].size;
+    uint64_t starts = copy.dst;
+    for (int outer = rank; outer < copy.dims.rank(); ++outer) starts |= copy.dims[outer].dst;
+    if (starts % (variant.vec * copy.dst_width) != 0 || copy.dims.rank() - rank > variant.rank) continue;
+    if (run >= 8 * block) return rank;
+    if (4 * run >= 3 * ceil_div(run, block) * block) found = rank;
+  }
+  return found;
+}
+
+}  // namespace
+
+bool launch_vector_rows(const Copy& copy, Sink& sink) {
+  if (copy.dst_width == kVectorBytes) return launch_rows(copy, copy.dims, kVectorBytes, 0, sink);
+  if (!copy.has_contiguous_rows()) return false;
+  const int vec = kVectorBytes / std::max(copy.dst_width, copy.src_width);
+  const int64_t tail = copy.dims[0].size % vec;
+  if (tail != 0 && copy.dims.rank() > 1) return false;
+  if (copy.dst_alignment() < vec * copy.dst_width || copy.src_alignment() < vec * copy.src_width) return false;
+  Dims dims = copy.dims;
+  dims[0] = {copy.dims[0].size / vec, vec * copy.dst_width, vec * copy.src_width};
+  const int unit = copy.is_raw() ? copy.dst_width : 1;
+  return launch_rows(copy, dims, vec * unit, tail * unit, sink);
+}
+
+bool launch_element_rows(const Copy& copy, Sink& sink) {
+  return launch_rows(copy, copy.dims, copy.is_raw() ? copy.dst_width : 1, 0, sink);
+}
+
+int64_t chunks_per_row(const Copy& copy) {
+  uint64_t strides = kVectorBytes;
+  for (int i = 1; i < copy.dims.rank(); ++i) strides |= copy.dims[i].dst;
+  const uint64_t period = strides & (0 - strides);
+  const int64_t latest_start = kVectorBytes - period + copy.dst % period;
+  return ceil_div(latest_start + copy.dims[0].size * copy.dst_width, kVectorBytes);
+}
+
+bool launch_ragged(const Copy& copy, Sink& sink) {
+  Dims rows = copy.dims.from(1);
+  const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
+  const int64_t chunks = chunks_per_row(copy), count = chunks * rows.count();
+  const Variant* variant = realigning_variant(Family::kRagged, copy, count);
+  if (variant == nullptr) return false;
+  order_for_locality(rows, row_bytes);
+  realigning_operands(Arguments(), copy).word(count).word(row_bytes).divisor(chunks).walk(rows, variant->rank)
+      .launch(*variant, ceil_div(count, variant->block), sink);
+  return true;
+}
+
+bool launch_joined(const Copy& copy, Sink& sink) {
+  if (contiguous_rank(copy) != copy.dims.rank()) return false;
+  const int64_t bytes = copy.dst_extent(), count = ceil_div(copy.dst % kVectorBytes + bytes, kVectorBytes);
+  const Variant* variant = realigning_variant(Family::kJoined, copy, count);
+  if (variant == nullptr) return false;
+  realigning_operands(Arguments(), copy).word(bytes).divisor(copy.dims[0].size * copy.dst_width)
+      .walk(copy.dims.from(1), variant->rank).launch(*variant, ceil_div(count, variant->block), sink);
+  return true;
+}
+
+bool launch_gather(const Copy& copy, Sink& sink) {
+  const Variant* variant = cheapest(variants_of(Family::kGather, copy.src_width, copy.dst_width), copy.casting.cast, 1,
+                                    [&](const Variant& v) { return gather_run_rank(copy, v) == 0 ? kUnfit : -v.vec; });
+  if (variant == nullptr) return false;
+  Dims run = copy.dims;
+  run.truncate(gather_run_rank(copy, *variant));
+  Dims outer = copy.dims.from(run.rank());
+  outer.sort_by_source();
+  // Runs that interleave in the source, such as the channels of an image, advance together.
+  int64_t group = 1;
+  for (const Dim& dim : outer) group *= dim.src < run[run.rank() - 1].src ? dim.size : 1;
+  const int64_t columns = ceil_div(run.count(), variant->block * variant->vec);
+  Arguments().operands(copy).word(run.count()).divisor(group).divisor(columns).walk(run, variant->rank)
+      .walk(outer, variant->rank).launch(*variant, outer.count() * columns, sink);
+  return true;
+}
+
+}  // namespace gemscopy::plan

@@ -1,0 +1,33 @@
+"""What gemscopy would do, and what it has done."""
+
+from typing import TypedDict
+
+from torch import Tensor
+
+from . import _arguments as checked
+from . import _native
+
+
+class Stats(TypedDict):
+    launches: int
+    kernels: dict[str, int]
+    fallbacks: dict[str, int]
+
+
+def explain(dst: Tensor, src: Tensor) -> str:
+    """Describes `copy_(dst, src)` without running it: its normal form and launches, or why it falls back.
+
+    It needs no GPU, and meta tensors will do. The text is for people, and may change between releases.
+    """
+    for name, value in (("dst", dst), ("src", src)):
+        if not isinstance(value, Tensor):
+            checked.refuse(name, "a tensor", value)
+    if _native.failure is not None:
+        return f"falls back to aten: {_native.REASON}"
+    return str(_native.module.explain(dst, src))
+
+
+def stats() -> Stats:
+    """Counts since the process started: `launches`, launches by `kernels`, and `fallbacks` to aten by reason."""
+    launches, kernels, fallbacks = _native.module.stats() if _native.failure is None else (0, {}, {})
+    return {"launches": launches, "kernels": kernels, "fallbacks": {**fallbacks, **_native.unserved}}

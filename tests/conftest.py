@@ -1,0 +1,38 @@
+import contextlib
+
+import pytest
+import torch
+
+from support.backends import Backend
+from support.interpreter import interpreted
+
+ON_KERNELS = ["interpreter", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def pytest_collection_modifyitems(items):
+    if not torch.cuda.is_available():
+        for item in items:
+            if item.get_closest_marker("gpu"):
+                item.add_marker(pytest.mark.skip(reason="needs a CUDA GPU"))
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+def _backend(name):
+    with interpreted() if name == "interpreter" else contextlib.nullcontext():
+        yield Backend(name)
+
+
+@pytest.fixture(params=ON_KERNELS)
+def kernels(request):
+    """Runs a test on our kernels: interpreted on the CPU, and on the GPU."""
+    yield from _backend(request.param)
+
+
+@pytest.fixture(params=[*ON_KERNELS, "fallback"])
+def backend(request):
+    """As `kernels`, and also on plain CPU tensors."""
+    yield from _backend(request.param)

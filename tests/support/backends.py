@@ -1,0 +1,109 @@
+"""The three ways in which a test can run the ops, and checks of which way they took."""
+
+import contextlib
+from collections import Counter
+from dataclasses import dataclass, field
+
+import torch
+
+import gemscopy
+
+from .memory import program
+from .tensors import assert_same_bits, castable_noise, noise
+
+GUARD = 64  # elements past the end of a destination that must stay as they are
+
+
+@dataclass
+class Activity:
+    kernels: Counter = field(default_factory=Counter)
+    fallbacks: Counter = field(default_factory=Counter)
+
+    @property
+    def launches(self):
+        return self.kernels.total()
+
+    def ran(self, prefix):
+        return self.launches > 0 and all(name.startswith(f"gemscopy_{prefix}") for name in self.kernels)
+
+
+@contextlib.contextmanager
+def activity():
+    """What gemscopy did inside the block, filled in when it ends."""
+    seen, before = Activity(), gemscopy.stats()
+    try:
+        yield seen
+    finally:
+        after = gemscopy.stats()
+        seen.kernels = Counter(after["kernels"]) - Counter(before["kernels"])
+        seen.fallbacks = Counter(after["fallbacks"]) - Counter(before["fallbacks"])
+
+
+@contextlib.contextmanager
+def on_kernels():
+    with activity() as seen:
+        yield seen
+    assert seen.launches > 0 and not seen.fallbacks, seen
+
+
+@contextlib.contextmanager
+def falls_back(reason):
+    with activity() as seen:
+        yield seen
+    assert set(seen.fallbacks) == {reason} and seen.launches == 0, seen
+
+
+@contextlib.contextmanager
+def watched(src_buffer, dst):
+    """Under the interpreter: loads stay in the source's storage, and each byte of `dst` is written once."""
+    begin = src_buffer.data_ptr()
+    program.readable, program.stores = [(begin, begin + src_buffer.nbytes)], []
+    try:
+        yield
+        if program.stores:
+            written = torch.cat([torch.from_numpy(addresses.view("int64")) for addresses in program.stores])
+            assert len(written) == len(written.unique()) == dst.nbytes
+    finally:
+        program.readable = program.stores = None
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str  # "interpreter", "cuda" or "fallback"
+
+    @property
+    def device(self):
+        return "cuda" if self.name == "cuda" else "cpu"
+
+    def served(self):
+        """Asserts that the block ran on our kernels or, for plain CPU tensors, by a counted fallback."""
+        return falls_back("not_cuda") if self.name == "fallback" else on_kernels()
+
+    def arange(self, *shape, dtype=torch.float32):
+        return torch.arange(torch.Size(shape).numel(), device=self.device).to(dtype).view(shape).clone()
+
+    def tensor(self, values, dtype=None):
+        return torch.tensor(values, dtype=dtype, device=self.device)
+
+    def check_copy(self, dst_layout, src_layout, dst_dtype, src_dtype=None):
+        """Copies noise as aten does, leaving all of the destination's neighbours alone."""
+        src_dtype = src_dtype or dst_dtype
+        src_buffer = castable_noise(src_layout.end, src_dtype, dst_dtype, self.device)
+        buffer = noise(dst_layout.end + GUARD, dst_dtype, self.device)
+        expected = buffer.view(torch.uint8).clone().view(dst_dtype)
+        as_bytes = torch.uint8 if src_dtype == dst_dtype == torch.bool else None
+        dst_layout.view(expected.view(as_bytes or dst_dtype)).copy_(src_layout.view(src_buffer.view(as_bytes or src_dtype)))
+        dst = dst_layout.view(buffer)
+        with self.served() as seen, watched(src_buffer, dst):
+            gemscopy.copy_(dst, src_layout.view(src_buffer))
+        assert_same_bits(buffer, expected, any_nan=src_dtype != dst_dtype)
+        return seen
+
+    def check_fill(self, layout, dtype, value=3):
+        buffer = noise(layout.end + GUARD, dtype, self.device)
+        expected = buffer.view(torch.uint8).clone().view(dtype)
+        layout.view(expected).fill_(value)
+        with self.served() as seen:
+            gemscopy.fill_(layout.view(buffer), value)
+        assert_same_bits(buffer, expected)
+        return seen

@@ -1,0 +1,148 @@
+"""Runs the planner's launches on CPU memory, with the real kernel source in Triton's interpreter.
+
+The interpreter is driven directly, as TRITON_INTERPRET would also reach Inductor's kernels. Three things are
+added to it: twins of the inline assembly, rounding to bf16, and checks of what kernels promise the compiler.
+"""
+
+import contextlib
+import dataclasses
+import functools
+from unittest import mock
+
+import numpy as np
+import triton.language as tl
+from triton.runtime import interpreter as triton_interpreter
+from triton.runtime.interpreter import InterpretedFunction, TensorHandle, _get_np_dtype, interpreter_builder
+from triton.runtime.jit import JITFunction
+
+from aot_kernels import ptx
+from aot_kernels.variants import VARIANTS
+from gemscopy import _C
+
+from . import ptx_twins
+from .memory import program
+
+BY_NAME = {variant.name: variant for variant in VARIANTS}
+TYPES = {"i32": tl.int32, "u32": tl.uint32, "i64": tl.int64}
+
+
+@functools.cache
+def _interpreted(function):
+    if function.__module__ == ptx.__name__:
+        return getattr(ptx_twins, function.__name__)
+    return InterpretedFunction(function).rewrite()
+
+
+def _call(jit_function, *arguments):
+    return _interpreted(jit_function.fn)(*arguments)
+
+
+def _load(pointers, mask, other, *_):
+    dtype = pointers.get_element_ty()
+    fill = None if other is None else other.data
+    return TensorHandle(program.load(pointers.data, mask.data, _get_np_dtype(dtype), fill), dtype)
+
+
+def _store(pointers, value, mask, *_):
+    program.store(pointers.data, value.data, mask.data)
+
+
+def _narrow_float(value, dtype):
+    if dtype.scalar != tl.bfloat16:
+        return interpreter_builder.cast_impl(value, dtype)
+    bits = value.data.view(np.uint32).astype(np.uint64)
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return TensorHandle(np.where(np.isnan(value.data), 0x7FFF, rounded).astype(np.uint16), tl.bfloat16)
+
+
+def _shift_right(lhs, rhs):
+    """The interpreter's own changes its operands' dtypes in place."""
+    signed = f"i{lhs.data.itemsize}"
+    return TensorHandle((lhs.data.astype(signed) >> rhs.data.astype(signed)).astype(lhs.data.dtype), lhs.dtype.scalar)
+
+
+def _per_axis(values):
+    values = getattr(values, "value", values)
+    return [int(getattr(v, "value", v)) for v in (values if isinstance(values, (tuple, list, tl.tuple)) else [values])]
+
+
+def _multiple_of(tensor, values):
+    for axis, multiple in enumerate(_per_axis(values)):
+        data = tensor.handle.data
+        # For offsets that also come in contiguous groups, the promise is about each group's first.
+        starts = data if tensor.dtype.is_ptr() else np.moveaxis(data, axis, 0)[::multiple]
+        assert not (starts % multiple).any(), f"the promise of a multiple of {multiple} is broken"
+    return tensor
+
+
+def _max_contiguous(tensor, values):
+    for axis, length in enumerate(_per_axis(values)):
+        data = np.moveaxis(tensor.handle.data, axis, 0)
+        groups = data.reshape(-1, length, *data.shape[1:])
+        assert (np.diff(groups, axis=1) == 1).all(), f"the promise of {length} contiguous elements is broken"
+    return tensor
+
+
+@contextlib.contextmanager
+def _interpreting(kernel):
+    language = triton_interpreter._patch_lang(kernel.fn)
+    builder = {
+        "create_masked_load": _load,
+        "create_masked_store": _store,
+        "create_fp_trunc": _narrow_float,
+        "create_ashr": _shift_right,
+        "options": dataclasses.replace(interpreter_builder.options, sanitize_overflow=False),
+    }
+    try:
+        with (
+            mock.patch.object(JITFunction, "__call__", _call),
+            mock.patch.multiple(interpreter_builder, **builder),
+            mock.patch.multiple(tl, multiple_of=_multiple_of, max_contiguous=_max_contiguous),
+            mock.patch.object(tl.tensor, "__index__", lambda self: int(self.handle.data[0])),
+            np.errstate(all="ignore"),
+        ):
+            yield
+    finally:
+        language.restore()
+
+
+def unpack(variant, block):
+    """The kernel's arguments, read from the parameter block as the GPU would."""
+    position = 0
+
+    def scalar(kind):
+        nonlocal position
+        data = np.frombuffer(block, _get_np_dtype(TYPES[kind]), 1, position).copy()
+        position += data.itemsize
+        return tl.tensor(TensorHandle(data, TYPES[kind]), TYPES[kind])
+
+    size = sum(variant.parameter_bytes)
+    assert block[size:] == bytes(-size % 8 + 16), "the block must end in two null scratch pointers"
+    kinds = variant.arguments.items()
+    return {name: scalar(kind) if isinstance(kind, str) else tuple(map(scalar, kind)) for name, kind in kinds}
+
+
+def run_launch(name, programs, block):
+    variant = BY_NAME[name]
+    assert 0 < programs < 2**31
+    arguments = {**unpack(variant, block), **variant.constants}
+    program.table = np.frombuffer(block, np.int32, variant.table_bytes // 4)
+    with _interpreting(variant.kernel):
+        interpreter_builder.set_grid_dim(programs, 1, 1)
+        for index in range(programs):
+            interpreter_builder.set_grid_idx(index, 0, 0)
+            variant.kernel(*(arguments[parameter] for parameter in variant.kernel.arg_names))
+
+
+@contextlib.contextmanager
+def launches_go_to(handler):
+    """CPU tensors take the ops' GPU branch, and `handler(name, programs, block)` gets their launches."""
+    _C.set_interpreter(handler)
+    try:
+        yield
+    finally:
+        _C.set_interpreter(None)
+
+
+def interpreted():
+    return launches_go_to(run_launch)

@@ -1,0 +1,75 @@
+"""NumPy twins of the inline assembly in aot_kernels/ptx.py, under the same names."""
+
+import numpy as np
+import triton.language as tl
+from triton.runtime.interpreter import TensorHandle, _get_np_dtype
+
+from .memory import program
+
+
+def _data(tensor):
+    return tensor.handle.data
+
+
+def _tensor(data, dtype):
+    dtype = getattr(dtype, "value", dtype)
+    data = np.ascontiguousarray(data).astype(_get_np_dtype(dtype))
+    kind = dtype if data.shape == (1,) else tl.block_type(dtype, list(data.shape))
+    return tl.tensor(TensorHandle(data, dtype), kind)
+
+
+def truncate(value, integer):
+    """PTX's cvt.rzi: saturates, and turns NaN into 0 between 32-bit types and into the top bit otherwise."""
+    integer = getattr(integer, "value", integer)
+    data, limits = _data(value), np.iinfo(_get_np_dtype(integer))
+    nan = 0 if data.itemsize == 4 and limits.bits == 32 else limits.min or 1 << (limits.bits - 1)
+    inside = (data > limits.min) & (data < float(limits.max + 1))
+    result = np.where(inside, data, 0).astype(limits.dtype)
+    result[data >= float(limits.max + 1)] = limits.max
+    result[data <= limits.min] = limits.min
+    result[np.isnan(data)] = nan
+    return _tensor(result, integer)
+
+
+def funnel_shift(low, high, bits):
+    both = _data(low).astype(np.uint64) | _data(high).astype(np.uint64) << np.uint64(32)
+    return _tensor(both >> (_data(bits) & 31).astype(np.uint64), tl.uint32)
+
+
+def load_chunk(address, mask):
+    assert not (_data(address)[_data(mask)] % 16).any(), "a 16-byte load is misaligned"
+    return tuple(_tensor(program.load(_data(address) + 4 * k, _data(mask), np.uint32), tl.uint32) for k in range(4))
+
+
+def store_chunk(address, words, mask):
+    assert not (_data(address)[_data(mask)] % 16).any(), "a 16-byte store is misaligned"
+    for k, word in enumerate(words):
+        program.store(_data(address) + 4 * k, _data(word), _data(mask))
+
+
+def shared_memory(size):
+    # Noise, so that a result cannot depend on what the kernel never wrote.
+    program.shared = np.random.default_rng(0).integers(256, size=getattr(size, "value", size), dtype=np.uint8)
+    return _tensor(np.zeros(1), tl.int32)
+
+
+def _shared_bytes(base, offset, width):
+    address = (_data(base).astype(np.int64) + _data(offset)) & 0xFFFFFFFF
+    assert not (address % width).any(), "a shared memory access is misaligned"
+    return address[:, None] + np.arange(width)
+
+
+def load_shared(base, offset, word):
+    dtype = _get_np_dtype(getattr(word, "value", word))
+    return _tensor(program.shared[_shared_bytes(base, offset, dtype.itemsize)].view(dtype)[:, 0], word)
+
+
+def store_shared(base, offset, value):
+    data = np.ascontiguousarray(_data(value))
+    program.shared[_shared_bytes(base, offset, data.itemsize)] = data[:, None].view(np.uint8)
+
+
+def table_word(table, index):
+    index = int(_data(index)[0]) if isinstance(index, tl.tensor) else index
+    assert index >= 0
+    return _tensor(program.table[[index]], tl.int32)

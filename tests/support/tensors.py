@@ -1,0 +1,88 @@
+"""Makes test tensors, and compares them bit for bit."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+
+INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.uint16, torch.uint32, torch.uint64]
+FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.float8_e4m3fn, torch.float8_e5m2]
+CASTABLE = [torch.bool, *INTEGERS, *FLOATS]
+COMPLEX = [torch.complex64, torch.complex128]
+OTHER_FLOAT8 = [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz, torch.float8_e8m0fnu]
+BY_WIDTH = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.int64, 16: torch.complex128}
+
+
+def short(dtype):
+    return str(dtype).removeprefix("torch.")
+
+
+def noise(count, dtype, device):
+    """Random bits: NaNs with payloads, subnormals, and bools other than 0 and 1."""
+    if count == 0:
+        return torch.empty(0, dtype=dtype, device=device)
+    return torch.randint(256, (count * dtype.itemsize,), dtype=torch.uint8, device=device).view(dtype)
+
+
+def castable_noise(count, src, dst, device):
+    """Noise whose cast to `dst` aten defines on this device. On the CPU, floats must fit the integer."""
+    if src == torch.bool and dst != src:
+        return torch.rand(count, device=device) < 0.5
+    if torch.device(device).type == "cpu" and src.is_floating_point and dst in INTEGERS:
+        return (torch.rand(count) * 120).to(src)
+    return noise(count, src, device)
+
+
+def raw_bytes(tensor):
+    plain = tensor.detach().resolve_conj().resolve_neg()
+    if plain.dtype == torch.bool:
+        plain = plain.view(torch.uint8)  # before any copy, which could change the bytes
+    compact = torch.empty(plain.numel(), dtype=plain.dtype, device=plain.device)
+    compact.view(plain.shape).copy_(plain)
+    return compact.view(torch.uint8).view(plain.numel(), plain.itemsize)
+
+
+def assert_same_bits(actual, expected, any_nan=False):
+    assert (actual.shape, actual.dtype, actual.device) == (expected.shape, expected.dtype, expected.device)
+    differs = (raw_bytes(actual) != raw_bytes(expected)).any(dim=1)
+    if any_nan and (actual.is_floating_point() or actual.is_complex()):
+        differs &= ~((actual != actual) & (expected != expected)).flatten()
+    if differs.any():
+        at = int(differs.nonzero()[0])
+        got, wanted = (raw_bytes(t)[at].tolist() for t in (actual, expected))
+        raise AssertionError(f"{int(differs.sum())} of {differs.numel()} differ; element {at} is {got}, not {wanted}")
+
+
+def assert_same_tensor(actual, expected, any_nan=False):
+    assert_same_bits(actual, expected, any_nan)
+    assert actual.stride() == expected.stride()
+    assert (actual.is_conj(), actual.is_neg()) == (expected.is_conj(), expected.is_neg())
+
+
+@dataclass(frozen=True)
+class Layout:
+    shape: tuple[int, ...]
+    stride: tuple[int, ...]
+    offset: int = 0
+
+    @classmethod
+    def of(cls, tensor):
+        return cls(tuple(tensor.shape), tensor.stride(), tensor.storage_offset())
+
+    @classmethod
+    def dense(cls, shape, offset=0):
+        return cls(tuple(shape), torch.empty(shape, device="meta").stride(), offset)
+
+    @property
+    def end(self):
+        """The length of the shortest storage that holds the view."""
+        span = sum((size - 1) * stride for size, stride in zip(self.shape, self.stride, strict=True))
+        return self.offset + (span + 1 if math.prod(self.shape) else 0)
+
+    def view(self, buffer):
+        return buffer.as_strided(self.shape, self.stride, self.offset)
+
+
+def meta(*shape):
+    """Slice or permute this to describe a layout."""
+    return torch.empty(shape, device="meta")

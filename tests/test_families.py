@@ -1,0 +1,167 @@
+"""Each kernel family on the layouts that it is for, against aten."""
+
+import itertools
+
+import pytest
+import torch
+
+import gemscopy
+from support.backends import on_kernels
+from support.tensors import (
+    BY_WIDTH,
+    CASTABLE,
+    COMPLEX,
+    OTHER_FLOAT8,
+    Layout,
+    assert_same_bits,
+    meta,
+    noise,
+    short,
+)
+
+u8, f16, bf16, f32, i64 = torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.int64
+
+
+def copy_case(kernel, src, dtype, dst=None, src_dtype=None):
+    dst_layout = Layout.dense(src.shape) if dst is None else Layout.of(dst)
+    name = f"{kernel}-{'x'.join(map(str, src.shape[:8]))}-{short(dtype)}"
+    return pytest.param(kernel, dst_layout, Layout.of(src), dtype, src_dtype, id=name)
+
+
+def deep(rank):
+    return meta(*[2] * rank).permute(*range(1, rank, 2), *range(0, rank, 2))
+
+
+COPIES = [
+    copy_case("rows_b8_x16_rank1", meta(4096), f32),
+    copy_case("rows_b8_x16_rank1", meta(4099), u8),
+    copy_case("rows_b8_x16_rank1", meta(), f16),
+    copy_case("rows_b8_x16", meta(2, 9, 4, 64).transpose(1, 2), f16),
+    copy_case("rows_b8_x16", meta(3, 1, 40).expand(3, 5, 40), f32),
+    copy_case("rows_b8_x16", meta(2, 3, 2, 3, 2, 3, 8).permute(5, 3, 1, 4, 2, 0, 6), f16),
+    copy_case("rows_b8_x4", meta(30, 20)[:, ::2], f32),
+    copy_case("rows_b8_x2", meta(300), f16, dst=meta(300, 5)[:, 4]),
+    copy_case("rows_bf16_to_f32_x4_rank1", meta(1027), f32, src_dtype=bf16),
+    copy_case("rows_f32_to_f16_x4", meta(5, 7, 48)[..., 16:], f16, src_dtype=f32),
+    copy_case("rows_any64_to_any32", meta(9, 31)[:, 1:], torch.int32, dst=meta(9, 33)[:, 3:], src_dtype=i64),
+    copy_case("joined", meta(37, 103)[:, 2:], u8),
+    copy_case("joined", meta(5, 9, 19)[:, 1:, 1:], f16),
+    copy_case("ragged", meta(3, 11, 257), f16, dst=meta(3, 12, 513)[:, 1:, 256:]),
+    copy_case("tile_b8", meta(2, 144, 80).mT, u8),
+    copy_case("tile_b16", meta(3, 72, 136).mT, f16),
+    copy_case("tile_b16", meta(8, 4, 8, 16).permute(3, 1, 2, 0), f16),
+    copy_case("staged_b8", meta(131, 67).T, u8),
+    copy_case("staged_b8", meta(2111, 35).T, u8),
+    copy_case("staged_b16", meta(1203, 33).T, f16),
+    copy_case("staged_b16", meta(5, 7, 3, 9, 11).permute(4, 2, 0, 3, 1), f16),
+    copy_case("staged_b32", meta(45, 77).T, f32, dst=meta(77, 90)[:, ::2]),
+    copy_case("staged_b64", meta(45, 77).T, i64),
+    copy_case("staged_any16_to_any32", meta(70, 50).T, f32, src_dtype=f16),
+    copy_case("gather_b16", meta(2, 3, 61, 71).permute(0, 2, 3, 1), f16),
+    copy_case("gather_b8", meta(20003, 2)[:, 1], u8),
+    copy_case("gather_any8_to_any32", meta(2, 96, 96, 3).permute(0, 3, 1, 2), f32, src_dtype=u8),
+    copy_case("batch_raw", meta(*[3] * 9)[(slice(2),) * 9], f32),
+    copy_case("batch_cast", meta(*[3] * 9)[(slice(2),) * 9], f32, src_dtype=f16),
+]
+
+
+@pytest.mark.parametrize(("kernel", "dst", "src", "dtype", "src_dtype"), COPIES)
+def test_copy(kernels, kernel, dst, src, dtype, src_dtype):
+    seen = kernels.check_copy(dst, src, dtype, src_dtype)
+    assert seen.ran(kernel) and seen.launches == 1, seen
+
+
+@pytest.mark.parametrize("dtype", [*CASTABLE, *COMPLEX, *OTHER_FLOAT8, torch.complex32], ids=short)
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+def test_same_dtype_copies_keep_every_bit(kernels, dtype):
+    for src in (meta(70), meta(9, 21)[:, 2:], meta(17, 19).T):
+        kernels.check_copy(Layout.dense(src.shape), Layout.of(src), dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.bits8, torch.bits16, torch.float4_e2m1fn_x2], ids=short)
+def test_opaque_dtypes(kernels, dtype):
+    bits = noise(60, torch.uint8 if dtype.itemsize == 1 else torch.int16, kernels.device).view(6, 10)
+    with on_kernels():
+        result = gemscopy.lift_fresh_copy(bits.view(dtype).T)
+    assert_same_bits(result.view(bits.dtype), bits.T)
+
+
+@pytest.mark.parametrize("dense", [True, False])
+@pytest.mark.parametrize("length", [16, 17, 35])
+def test_rows_at_every_alignment(kernels, dense, length):
+    for dst_offset, src_offset in itertools.product((0, 1, 7, 8, 15), range(4)):
+        dst = Layout((17, length), (length if dense else 41, 1), dst_offset)
+        kernels.check_copy(dst, Layout((17, length), (37, 1), src_offset), u8)
+
+
+@pytest.mark.parametrize("rank", [12, 14])
+def test_high_rank_permutations(kernels, rank):
+    kernels.check_copy(Layout.dense([2] * rank), Layout.of(deep(rank)), f16)
+
+
+def test_rank_64(kernels):
+    values = noise(2**10, f16, kernels.device)
+    sizes, strides = [2 if d % 7 == 0 else 1 for d in range(64)], [2 ** (d // 7) for d in range(64)]
+    with on_kernels():
+        result = gemscopy.as_strided_copy(values, sizes, strides)
+    assert list(result.shape) == sizes
+    assert_same_bits(result.view([2] * 10), values.view([2] * 10).permute(*range(9, -1, -1)))
+
+
+FILLS = [
+    ("fill_b128", meta(1024), f32),
+    ("fill_b128", meta(5, 7, 48)[:, 1:, 16:], f16),
+    ("fill_ragged", meta(1031)[3:], u8),
+    ("fill_ragged", meta(4, 9, 75)[:, 1:, 5:], f16),
+    *((f"fill_b{8 * width}", meta(40, 6)[:, 1:6:2], dtype) for width, dtype in BY_WIDTH.items()),
+    *((f"fill_b{8 * width}_rank30", meta(*[3] * 7, 2)[(slice(2),) * 7 + (0,)], dtype) for width, dtype in BY_WIDTH.items()),
+]
+
+
+@pytest.mark.parametrize(("kernel", "view", "dtype"), FILLS, ids=[case[0] for case in FILLS])
+def test_fill(kernels, kernel, view, dtype):
+    seen = kernels.check_fill(Layout.of(view), dtype)
+    assert seen.ran(kernel) and seen.launches == 1, seen
+
+
+@pytest.mark.parametrize("dtype", [*CASTABLE, *COMPLEX, *OTHER_FLOAT8], ids=short)
+def test_fill_of_every_dtype(kernels, dtype):
+    kernels.check_fill(Layout.of(meta(3, 40)[:, 3:]), dtype, 2 + 1j if dtype.is_complex else 2)
+
+
+@pytest.mark.parametrize("dtype", BY_WIDTH.values(), ids=short)
+@pytest.mark.parametrize("dim", [0, 1, 2, -1])
+def test_split_is_one_launch(kernels, dtype, dim):
+    source = noise(24 * 24 * 48, dtype, kernels.device).view(24, 24, 48)[..., :24].transpose(0, 1)
+    sizes = [1, 0, 8, 3, 0, 12]
+    with on_kernels() as seen:
+        pieces = gemscopy.split_with_sizes_copy(source, sizes, dim)
+    assert seen.ran("batch_raw") and seen.launches == 1
+    for piece, expected in zip(pieces, source.split(sizes, dim), strict=True):
+        assert_same_bits(piece, expected)
+        assert piece.is_contiguous() and piece.untyped_storage().nbytes() == piece.nbytes and piece._base is None
+
+
+def test_split_into_more_pieces_than_a_table_holds(kernels):
+    sizes = torch.randint(6, (300,)).tolist()
+    source = noise(3 * sum(sizes), f16, kernels.device).view(3, -1)
+    with on_kernels() as seen:
+        pieces = gemscopy.split_with_sizes_copy(source, sizes, 1)
+    assert 1 < seen.launches <= 5
+    for piece, expected in zip(pieces, source.split(sizes, 1), strict=True):
+        assert_same_bits(piece, expected)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "strides"), [((3, 40), (2**31 + 16, 1)), ((9, 9), (1, 2**29 + 1)), ((5, 3), (2**30 + 3, 7))], ids=str
+)
+def test_offsets_past_32_bits(kernels, sizes, strides):
+    far = Layout(sizes, strides, 2**31 + 5)
+    storage = torch.empty(far.end, dtype=u8, device=kernels.device)  # on the CPU, only the touched pages are real
+    values = noise(sizes[0] * sizes[1], u8, kernels.device).view(sizes)
+    with on_kernels():
+        gemscopy.copy_(far.view(storage), values)
+        assert_same_bits(far.view(storage), values)
+        assert_same_bits(gemscopy.as_strided_copy(storage, sizes, strides, far.offset), values)
+        gemscopy.fill_(far.view(storage), 9)
+    assert (far.view(storage) == 9).all()
