@@ -16,8 +16,8 @@ from .ptx import load_chunk, store_chunk, table_word
 # A format's bytes are, from the lowest: rank, source width, destination width, cast.
 @triton.jit
 def find_piece(table):
-    low = tl.program_id(0) * 0
-    high = table_word(table, low)
+    low = 0
+    high = table_word(table, 0)
     while high - low > 1:
         middle = (low + high) >> 1
         reached = table_word(table, 2 + 2 * middle) <= tl.program_id(0)
@@ -46,21 +46,21 @@ def table_walk(table, at, rank, index):
 @triton.jit
 def move_words(dst, src, mask, width):
     if width == 16:
-        store_chunk(dst, load_chunk(src, mask), mask)
+        store_chunk(dst, load_chunk(src, mask, (0, 0, 0, 0)), mask)
     for log in tl.static_range(4):
         if width == 1 << log:
             tl.store(pointer(dst, 1 << log), tl.load(pointer(src, 1 << log), mask), mask)
 
 
 @triton.jit
-def store_encoded(dst, value, mask, width, kind, saturate):
+def store_encoded(dst, value, mask, width, kind, saturate, MODE: tl.constexpr):
     for log in tl.static_range(4):
         if width == 1 << log:
-            tl.store(pointer(dst, 1 << log), encode(value, kind, saturate, 1 << log), mask)
+            tl.store(pointer(dst, 1 << log), encode(value, kind, saturate, 1 << log, MODE), mask)
 
 
 @triton.jit
-def cast_elements(dst, src, mask, src_width, dst_width, cast, saturate):
+def cast_elements(dst, src, mask, src_width, dst_width, cast, saturate, MODE: tl.constexpr):
     """Widens first, so that the code grows with the sum of the dtypes and not their product."""
     src_kind, dst_kind = kinds(cast)
     wide = tl.full(src.shape, 0, tl.int64)
@@ -70,19 +70,19 @@ def cast_elements(dst, src, mask, src_width, dst_width, cast, saturate):
             if log < 3 and src_kind >= FLOAT:
                 wide = decode_float(bits, src_kind, 1 << log).to(tl.int32, bitcast=True).to(tl.int64)
             else:
-                wide = decode_integer(bits, src_kind, 1 << log)
+                wide = decode_integer(bits, src_kind, 1 << log).to(tl.int64)
     if src_kind >= FLOAT and src_width == 8:
-        store_encoded(dst, wide.to(tl.float64, bitcast=True), mask, dst_width, dst_kind, saturate)
+        store_encoded(dst, wide.to(tl.float64, bitcast=True), mask, dst_width, dst_kind, saturate, MODE)
     elif src_kind >= FLOAT:
-        store_encoded(dst, wide.to(tl.int32).to(tl.float32, bitcast=True), mask, dst_width, dst_kind, saturate)
+        store_encoded(dst, wide.to(tl.int32).to(tl.float32, bitcast=True), mask, dst_width, dst_kind, saturate, MODE)
     elif src_kind == UNSIGNED:
-        store_encoded(dst, wide.to(tl.uint64), mask, dst_width, dst_kind, saturate)
+        store_encoded(dst, wide.to(tl.uint64), mask, dst_width, dst_kind, saturate, MODE)
     else:
-        store_encoded(dst, wide, mask, dst_width, dst_kind, saturate)
+        store_encoded(dst, wide, mask, dst_width, dst_kind, saturate, MODE)
 
 
 @triton.jit
-def batch(table, CAST: tl.constexpr, BLOCK: tl.constexpr):
+def batch(table, MODE: tl.constexpr, BLOCK: tl.constexpr):
     first_program, at = find_piece(table)
     index = (tl.program_id(0) - first_program) * BLOCK + tl.arange(0, BLOCK)
     mask = index < table_word(table, at + 4)
@@ -91,7 +91,8 @@ def batch(table, CAST: tl.constexpr, BLOCK: tl.constexpr):
     dst_offset, src_offset = table_walk(table, at + 6, fields & 0xFF, index)
     dst = table_address(table, at) + dst_offset
     src = table_address(table, at + 2) + src_offset
-    if CAST == RAW:
+    if MODE == RAW:
         move_words(dst, src, mask, src_width)
     else:
-        cast_elements(dst, src, mask, src_width, (fields >> 16) & 0xFF, fields >> 24, table_word(table, at * 0 + 1))
+        saturate = table_word(table, 1)
+        cast_elements(dst, src, mask, src_width, (fields >> 16) & 0xFF, fields >> 24, saturate, MODE)

@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from .addressing import unsigned
-from .ptx import truncate
+from .ptx import round_to_bf16, round_to_finite_fp8, truncate
 
 # A width and a kind name a dtype.
 UNSIGNED = tl.constexpr(0)
@@ -15,9 +15,11 @@ ALT_FLOAT = tl.constexpr(4)  # e4m3fn, bf16
 KIND_BITS = tl.constexpr(3)
 KIND_MASK = tl.constexpr(0b111)
 
-# A cast is `src_kind | dst_kind << KIND_BITS`. A variant may instead be compiled for one of these.
-RAW = tl.constexpr(-1)  # bits move unchanged
-SWITCHED = tl.constexpr(-2)  # the cast is an argument
+# A kernel is compiled in one of these modes. The cast itself, `src_kind | dst_kind << KIND_BITS`, is an
+# argument: all threads take the same branches, so fixing it at build time gains nothing.
+RAW = tl.constexpr(0)  # bits move unchanged
+CAST = tl.constexpr(1)
+CAST_WITH_FP8_UNIT = tl.constexpr(2)
 
 
 @triton.constexpr_function
@@ -56,18 +58,19 @@ def decode_float(bits, kind, WIDTH: tl.constexpr):
 
 @triton.jit
 def decode_integer(bits, kind, WIDTH: tl.constexpr):
+    WIDE: tl.constexpr = tl.int32 if WIDTH <= 2 else tl.int64
     if kind == SIGNED:
-        value = bits.to(signed(WIDTH), bitcast=True).to(tl.int64)
+        value = bits.to(signed(WIDTH), bitcast=True).to(WIDE)
     elif WIDTH == 1 and kind == BOOL:
-        value = (bits != 0).to(tl.int64)
+        value = (bits != 0).to(WIDE)
     else:
-        value = bits.to(tl.int64)
+        value = bits.to(WIDE)
     return value
 
 
 @triton.jit
-def encode_fp8(value, overflow, MANTISSA: tl.constexpr, BIAS: tl.constexpr):
-    """Rounds f32 to the nearest even fp8. Magnitudes past the format's range get the code `overflow`."""
+def round_to_fp8(value, overflow, MANTISSA: tl.constexpr):
+    BIAS: tl.constexpr = 2 ** (6 - MANTISSA) - 1
     DROPPED: tl.constexpr = 23 - MANTISSA
     bits = value.to(tl.int32, bitcast=True)
     magnitude = bits & 0x7FFFFFFF
@@ -83,7 +86,19 @@ def encode_fp8(value, overflow, MANTISSA: tl.constexpr, BIAS: tl.constexpr):
 
 
 @triton.jit
-def encode_float(value, kind, saturate, WIDTH: tl.constexpr):
+def encode_fp8(value, overflow, MANTISSA: tl.constexpr, MODE: tl.constexpr):
+    """Rounds f32 to the nearest even fp8. Magnitudes past the format's range get the code `overflow`."""
+    if MODE == CAST_WITH_FP8_UNIT:
+        code = round_to_finite_fp8(value, MANTISSA)
+        too_large = tl.abs(value) > 464.0 if MANTISSA == 3 else tl.abs(value) >= 61440.0
+        code = tl.where(too_large, (code & 0x80) | overflow, code).to(tl.uint8)
+    else:
+        code = round_to_fp8(value, overflow, MANTISSA)
+    return code
+
+
+@triton.jit
+def encode_float(value, kind, saturate, WIDTH: tl.constexpr, MODE: tl.constexpr):
     """Like aten, reaches every float narrower than f64 through f32."""
     if WIDTH == 8:
         bits = value.to(tl.float64).to(tl.uint64, bitcast=True)
@@ -95,11 +110,11 @@ def encode_float(value, kind, saturate, WIDTH: tl.constexpr):
             if kind == FLOAT:
                 bits = single.to(tl.float16).to(tl.uint16, bitcast=True)
             else:
-                bits = single.to(tl.bfloat16).to(tl.uint16, bitcast=True)
+                bits = round_to_bf16(single)
         elif kind == FLOAT:
-            bits = encode_fp8(single, 0x7C, 2, 15)
+            bits = encode_fp8(single, 0x7C, 2, MODE)
         else:
-            bits = encode_fp8(single, 0x7F - saturate, 3, 7)
+            bits = encode_fp8(single, 0x7F - saturate, 3, MODE)
     return bits
 
 
@@ -116,9 +131,9 @@ def float_to_integer(value, kind, WIDTH: tl.constexpr):
 
 
 @triton.jit
-def encode(value, kind, saturate, WIDTH: tl.constexpr):
+def encode(value, kind, saturate, WIDTH: tl.constexpr, MODE: tl.constexpr):
     if kind >= FLOAT:
-        bits = encode_float(value, kind, saturate, WIDTH)
+        bits = encode_float(value, kind, saturate, WIDTH, MODE)
     elif WIDTH == 1 and kind == BOOL:
         bits = (value != 0).to(unsigned(WIDTH))
     elif value.dtype.is_floating():
@@ -134,17 +149,16 @@ def kinds(cast):
 
 
 @triton.jit
-def convert(bits, casting, SRC: tl.constexpr, DST: tl.constexpr, CAST: tl.constexpr):
-    """`casting` is (cast, whether e4m3fn saturates). With a fixed CAST, the branches fold away."""
-    if CAST == RAW:
+def convert(bits, casting, SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr):
+    """`casting` is (cast, whether e4m3fn saturates)."""
+    if MODE == RAW:
         result = bits
     else:
-        cast = casting[0] if CAST == SWITCHED else CAST
-        src_kind, dst_kind = kinds(cast)
+        src_kind, dst_kind = kinds(casting[0])
         if src_kind >= FLOAT:
-            result = encode(decode_float(bits, src_kind, SRC), dst_kind, casting[1], DST)
+            result = encode(decode_float(bits, src_kind, SRC), dst_kind, casting[1], DST, MODE)
         elif SRC == 8 and src_kind == UNSIGNED:
-            result = encode(bits, dst_kind, casting[1], DST)
+            result = encode(bits, dst_kind, casting[1], DST, MODE)
         else:
-            result = encode(decode_integer(bits, src_kind, SRC), dst_kind, casting[1], DST)
+            result = encode(decode_integer(bits, src_kind, SRC), dst_kind, casting[1], DST, MODE)
     return result

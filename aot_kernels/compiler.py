@@ -80,7 +80,8 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         return widen_table(ptx, variant) if variant.table_bytes else ptx
 
     kernel = triton.jit(variant.kernel.fn, repr=lambda _: variant.name)
-    signature = {**variant.arguments, **dict.fromkeys(variant.constants, "constexpr")}
+    constants = variant.constants(arch)
+    signature = {**variant.arguments, **dict.fromkeys(constants, "constexpr")}
     # Triton's cache knows neither the name nor the edited PTX, so it must start empty.
     with (
         tempfile.TemporaryDirectory() as cache,
@@ -88,7 +89,7 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         mock.patch.object(CUDABackend, "make_ptx", make_final_ptx),
     ):
         compiled = triton.compile(
-            ASTSource(kernel, signature, variant.constants),
+            ASTSource(kernel, signature, constants),
             target=GPUTarget("cuda", arch, 32),
             options={"num_warps": variant.threads // 32, "num_stages": 1},
         )

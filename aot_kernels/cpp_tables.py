@@ -5,7 +5,7 @@ from pathlib import Path
 
 from . import casts
 from .compiler import Job
-from .variants import KERNELS, RAW, SWITCHED, VARIANTS
+from .variants import KERNELS, VARIANTS
 
 BANNER = "// Generated from aot_kernels/variants.py. Do not edit.\n"
 PTX_ARCH = 80  # the newest architecture whose PTX from Triton also runs on later GPUs
@@ -29,15 +29,13 @@ namespace gemscopy::plan {{
 enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
 enum class Kind {{ {", ".join(f"{camel(kind)} = {getattr(casts, kind).value}" for kind in kinds)} }};
 inline constexpr int kKindBits = {casts.KIND_BITS.value};
-inline constexpr int kRaw = {RAW};
-inline constexpr int kSwitched = {SWITCHED};
 }}
 """
 
 
 def variants_source() -> str:
     rows = "".join(
-        f'    {{"{v.name}", Family::{camel(v.family)}, {v.src}, {v.dst}, {v.cast}, {v.vec}, {v.rank}, '
+        f'    {{"{v.name}", Family::{camel(v.family)}, {v.src}, {v.dst}, {str(v.casts).lower()}, {v.vec}, {v.rank}, '
         f"{v.block}, {v.block_b}, {v.threads}, {sum(v.parameter_bytes)}}},\n"
         for v in VARIANTS
     )

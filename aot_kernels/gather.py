@@ -10,7 +10,7 @@ from .casts import convert
 @triton.jit
 def gather(
     dst, src, casting, run, group, columns, run_dims, outer_dims,
-    SRC: tl.constexpr, DST: tl.constexpr, CAST: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
+    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Each program writes BLOCK vectors of one run of `run` elements."""
     outer, block = grid_position(group, columns)
@@ -22,9 +22,9 @@ def gather(
     lane = tl.arange(0, VEC)
     mask = (index < count)[:, None]
     bits = tl.load(pointer(src + walk(index[:, None] * VEC + lane[None, :], run_dims)[1], SRC), mask)
-    tl.store(vectors(dst + index * (VEC * DST), DST, VEC), convert(bits, casting, SRC, DST, CAST), mask)
+    tl.store(vectors(dst + index * (VEC * DST), DST, VEC), convert(bits, casting, SRC, DST, MODE), mask)
 
     if VEC > 1 and block == count // BLOCK and run % VEC != 0:
         tail = count * VEC + lane
         last = tl.load(pointer(src + walk(tail, run_dims)[1], SRC), tail < run)
-        tl.store(pointer(dst, DST) + tail, convert(last, casting, SRC, DST, CAST), tail < run)
+        tl.store(pointer(dst, DST) + tail, convert(last, casting, SRC, DST, MODE), tail < run)

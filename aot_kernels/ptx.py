@@ -37,12 +37,46 @@ def funnel_shift(low, high, bits):
 
 
 @triton.jit
-def load_chunk(address, mask):
+def permute_bytes(low, high, SELECTOR: tl.constexpr):
+    """Each hex digit of SELECTOR picks one of the eight bytes of high:low."""
+    return tl.inline_asm_elementwise(
+        f"prmt.b32 $0, $1, $2, {SELECTOR};", "=r,r,r", [low, high], tl.uint32, is_pure=True, pack=1
+    )
+
+
+@triton.jit
+def round_to_bf16(value):
+    """Triton's own cast would merge with an earlier one from an integer, and round once where aten rounds twice."""
+    return tl.inline_asm_elementwise("cvt.rn.bf16x2.f32 $0, $2, $1;", "=r,r,r", [value], tl.uint16, is_pure=True, pack=2)
+
+
+@triton.jit
+def round_to_finite_fp8(value, MANTISSA: tl.constexpr):
+    """Saturates at the largest finite value. Needs compute capability 8.9."""
+    return tl.inline_asm_elementwise(
+        f"cvt.rn.satfinite.e{7 - MANTISSA}m{MANTISSA}x2.f32 $0, $2, $1;", "=h,r,r", [value], tl.uint8, is_pure=True, pack=2
+    )
+
+
+@triton.jit
+def prefetch(address, mask):
+    tl.inline_asm_elementwise(
+        "{ .reg .pred p; setp.ne.b32 p, $2, 0; @p prefetch.global.L2 [$1]; }",
+        "=r,l,r",
+        [address, mask.to(tl.int32)],
+        tl.int32,
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def load_chunk(address, mask, other):
     """Sixteen aligned bytes as four words that stay in the thread that asked for them."""
     return tl.inline_asm_elementwise(
         "{ .reg .pred p; setp.ne.b32 p, $5, 0; @p ld.global.v4.b32 {$0, $1, $2, $3}, [$4]; }",
-        "=r,=r,=r,=r,l,r",
-        [address, mask.to(tl.int32)],
+        "=r,=r,=r,=r,l,r,0,1,2,3",
+        [address, mask.to(tl.int32), other[0], other[1], other[2], other[3]],
         (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
         is_pure=False,
         pack=1,
@@ -82,6 +116,18 @@ def load_shared(base, offset, WORD: tl.constexpr):
         is_pure=False,
         pack=1,
     ).to(WORD)
+
+
+@triton.jit
+def load_shared_chunk(base, OFFSET: tl.constexpr):
+    return tl.inline_asm_elementwise(
+        f"ld.shared.v4.b32 {{$0, $1, $2, $3}}, [$4+{OFFSET}];",
+        "=r,=r,=r,=r,r",
+        [base],
+        (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
+        is_pure=False,
+        pack=1,
+    )
 
 
 @triton.jit

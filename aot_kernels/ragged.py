@@ -11,9 +11,9 @@ from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 
 
 @triton.jit
-def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, dims, BLOCK: tl.constexpr):
+def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
     """Each row gets `chunks` chunks; `count` is their total."""
-    address, src_offset, begin, end = row_chunks(dst, count, row_bytes, chunks, dims, BLOCK)
+    address, src_offset, begin, end = row_chunks(dst, count, row_bytes, chunks, dims, BLOCK, VEC)
     words = load_bytes(src, src_begin + src_offset, begin, end, last_word(src, src_end))
     store_bytes(address, words, begin, end)
 
@@ -31,7 +31,7 @@ def splice(front, back, front_bytes):
 @triton.jit
 def joined(dst, src, src_begin, src_end, dst_bytes, row_bytes, dims, BLOCK: tl.constexpr):
     """For a dense destination: a chunk that spans two rows is put together and stored whole."""
-    position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 15)
+    position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
     begin = tl.maximum(-position, 0)
     end = tl.minimum(dst_bytes - position, 16)
     row, into_row = quotient_and_remainder(position + begin, row_bytes)

@@ -10,16 +10,16 @@ from .casts import convert
 @triton.jit
 def rows(
     dst, src, casting, count, tail, dims,
-    SRC: tl.constexpr, DST: tl.constexpr, CAST: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
+    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Moves `count` vectors. A flat copy may end in `tail` more elements."""
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     dst_offset, src_offset = walk(index, dims)
     mask = (index < count)[:, None]
     bits = tl.load(vectors(src + src_offset, SRC, VEC), mask)
-    tl.store(vectors(dst + dst_offset, DST, VEC), convert(bits, casting, SRC, DST, CAST), mask)
+    tl.store(vectors(dst + dst_offset, DST, VEC), convert(bits, casting, SRC, DST, MODE), mask)
 
     if len(dims) == 2 and VEC > 1 and tl.program_id(0) == count // BLOCK and tail != 0:
         lane = tl.arange(0, VEC)
         last = tl.load(pointer(src, SRC) + count * VEC + lane, lane < tail)
-        tl.store(pointer(dst, DST) + count * VEC + lane, convert(last, casting, SRC, DST, CAST), lane < tail)
+        tl.store(pointer(dst, DST) + count * VEC + lane, convert(last, casting, SRC, DST, MODE), lane < tail)

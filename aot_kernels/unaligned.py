@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from .addressing import pointer, quotient_and_remainder, walk
-from .ptx import funnel_shift, store_chunk
+from .ptx import funnel_shift, prefetch, store_chunk
 
 
 @triton.jit
@@ -18,6 +18,42 @@ def last_word(src, src_end):
 
 
 @triton.jit
+def last_chunk(src, src_end):
+    """As `last_word`, for the chunk that the source ends in."""
+    offset = src_end & -16
+    zero = tl.full((), 0, tl.uint32)
+    words = (zero, zero, zero, zero)
+    if offset != src_end:
+        word_offset, word = last_word(src, src_end)
+        found = ()
+        for k in tl.static_range(4):
+            found += (tl.load(pointer(src + offset, 4) + k, offset + 4 * k < word_offset, other=word),)
+        words = found
+    return offset, words
+
+
+@triton.jit
+def shift_words(words, offset):
+    """Four words out of five, from byte `offset % 4` on."""
+    shifted = ()
+    for k in tl.static_range(4):
+        shifted += (funnel_shift(words[k], words[k + 1], offset * 8),)
+    return shifted
+
+
+@triton.jit
+def realign(low, high, offset):
+    """The chunk that starts at byte `offset % 16` of two neighbouring chunks."""
+    words = low + high
+    for log in tl.static_range(1, -1, -1):
+        moved = ()
+        for k in tl.static_range(5 + log):
+            moved += (tl.where((offset & (4 << log)) != 0, words[k + (1 << log)], words[k]),)
+        words = moved
+    return shift_words(words, offset)
+
+
+@triton.jit
 def load_bytes(src, offset, begin, end, last):
     """The chunk at `src + offset` as four words, valid in bytes [begin, end). `src` is word-aligned."""
     base = offset & -4
@@ -27,13 +63,7 @@ def load_bytes(src, offset, begin, end, last):
     for k in tl.static_range(5):
         at = base + 4 * k
         words += (tl.load(pointer(src + base, 4) + k, (at >= first_needed) & (at < past_needed), other=last[1]),)
-    bits = offset * 8
-    return (
-        funnel_shift(words[0], words[1], bits),
-        funnel_shift(words[1], words[2], bits),
-        funnel_shift(words[2], words[3], bits),
-        funnel_shift(words[3], words[4], bits),
-    )
+    return shift_words(words, offset)
 
 
 @triton.jit
@@ -62,11 +92,23 @@ def store_bytes(address, words, begin, end):
 
 
 @triton.jit
-def row_chunks(dst, count, row_bytes, chunks, dims, BLOCK: tl.constexpr):
-    """This program's aligned chunks of destination rows: (address, source offset, begin, end)."""
+def row_chunks(dst, count, row_bytes, chunks, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
+    """This program's aligned chunks of destination rows: (address, source offset, begin, end).
+
+    Rows start on a 32-byte sector and have an even number of chunks, so that no two warps share a sector.
+    """
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     row, chunk = quotient_and_remainder(index, chunks)
     dst_row, src_row = walk(row, dims)
-    into_row = chunk * 16 - ((dst.to(tl.int32) + dst_row) & 15)
+    into_row = chunk * 16 - ((dst.to(tl.int32) + dst_row) & 31)
+    address = dst + (dst_row + into_row)
+    begin = tl.maximum(-into_row, 0)
     end = tl.where(index < count, row_bytes - into_row, 0)
-    return dst + (dst_row + into_row), src_row + into_row, tl.maximum(-into_row, 0), tl.minimum(end, 16)
+    if VEC > 1:
+        edge = (begin < 16) & (end > 0) & ((into_row <= 0) | (end <= 16))
+        if VEC == 2:
+            prefetch(address + begin, edge)
+        else:
+            got = tl.load(pointer(address + begin, 1), edge, other=0, volatile=True)
+            end += (got.to(tl.int32) * count == -1).to(tl.int32)
+    return address, src_row + into_row, begin, tl.minimum(end, 16)

@@ -5,7 +5,7 @@
 namespace gemscopy::launch {
 namespace {
 
-constexpr int kOldestDriver = 12000;  // Triton's cubins come from CUDA 12
+constexpr int kOldestDriver = 12010;  // the first to take over 4 KiB of kernel arguments
 constexpr int kMostGpus = 128;        // torch's device index is a signed byte
 
 // An 8.x cubin runs on later 8.x GPUs. From 9.0 up Triton's cubins fit one GPU only.

@@ -76,8 +76,7 @@ Tensor cat(at::TensorList tensors, int64_t dim) {
 
 Tensor& cat_out(at::TensorList tensors, int64_t dim, Tensor& out) {
   const Joined joined(tensors, dim);
-  TORCH_CHECK_TYPE(c10::canCast(joined.dtype, out.scalar_type()), "gemscopy.cat: the inputs' dtype ", joined.dtype,
-                   " cannot be cast to out's dtype ", out.scalar_type());
+  check_cast_to_out(out, joined.dtype);
   check_out(out, joined.sizes, tensors[0].device());
   const bool resizes = out.sizes() != at::IntArrayRef(joined.sizes);
   bool overlaps = false;

@@ -36,6 +36,11 @@ void check_out_dtype(const at::Tensor& out, at::ScalarType dtype) {
               ", but got ", out.dtype(), " instead");
 }
 
+void check_cast_to_out(const at::Tensor& out, at::ScalarType dtype) {
+  TORCH_CHECK_TYPE(c10::canCast(dtype, out.scalar_type()), "gemscopy: the result's dtype ", dtype,
+                   " cannot be cast to out's dtype ", out.scalar_type());
+}
+
 void check_out(const at::Tensor& out, at::IntArrayRef sizes, c10::Device device) {
   TORCH_CHECK(out.device() == device, "Expected out tensor to have device ", device, ", but got ", out.device(), " instead");
   if (out.sizes() == sizes) {

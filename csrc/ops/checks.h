@@ -12,6 +12,7 @@ void check_same_length(at::TensorList self, at::TensorList src);
 
 void check_out_count(at::TensorList out, size_t count);
 void check_out_dtype(const at::Tensor& out, at::ScalarType dtype);
+void check_cast_to_out(const at::Tensor& out, at::ScalarType dtype);
 // That `out` can take a result of these sizes on this device, once resized if need be.
 void check_out(const at::Tensor& out, at::IntArrayRef sizes, c10::Device device);
 

@@ -12,8 +12,8 @@ namespace {
 using at::Tensor;
 
 Tensor& copy_tensor(Tensor& self, const Tensor& other) { return copy_(self, other); }
-Tensor& copy_int(Tensor& self, int64_t other) { return fill_(self, other); }
-Tensor& copy_float(Tensor& self, double other) { return fill_(self, other); }
+Tensor& copy_int(Tensor& self, int64_t other) { return gemscopy::fill_(self, other); }
+Tensor& copy_float(Tensor& self, double other) { return gemscopy::fill_(self, other); }
 
 // Goes through cat as aten's does, so that the result's strides are the same.
 Tensor stack_by_cat(at::TensorList tensors, int64_t dim) {

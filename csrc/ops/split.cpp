@@ -65,7 +65,7 @@ void check_piece_out(const Tensor& out, const Operand& piece) {
               " is a conj or neg view");
   check_out_dtype(out, piece.base.scalar_type());
   check_out(out, piece.sizes, piece.base.device());
-  if (out.storage().is_alias_of(piece.base.storage())) {
+  if (out.storage().unsafeGetStorageImpl() == piece.base.storage().unsafeGetStorageImpl()) {
     at::assert_no_partial_overlap(with_sizes(out, piece.sizes), piece.as_tensor());
   }
 }

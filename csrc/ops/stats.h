@@ -22,6 +22,7 @@ enum class Reason {
   kLoadFailed,
   kCompiler,
   kVmap,
+  kNotFaster,
   kCount,
 };
 

@@ -55,17 +55,23 @@ class Arguments {
     return address(copy.dst).address(copy.src).word(copy.casting.cast).word(copy.casting.saturate);
   }
 
+  // For kernels that read the source in aligned units: its address rounded down, and its bounds from there.
+  Arguments& realigned_operands(const Copy& copy, int unit) {
+    const int begin = copy.src % unit;
+    return address(copy.dst).address(copy.src - begin).word(begin).word(begin + copy.src_extent());
+  }
+
   Arguments& divisor(int64_t value) { return word(value).magic(2 * value); }
 
-  // See Note [Walks]. Offsets count the given units; `rank` is the kernel's.
-  Arguments& walk(const Dims& dims, int rank, int dst_unit = 1, int src_unit = 1) {
+  // See Note [Walks]. Offsets count units of `unit` bytes; `rank` is the kernel's.
+  Arguments& walk(const Dims& dims, int rank, int unit = 1) {
     const size_t end = size_ + 4 * rank - 2;
-    const int dst_shift = std::countr_zero<unsigned>(dst_unit), src_shift = std::countr_zero<unsigned>(src_unit);
+    const int shift = std::countr_zero<unsigned>(unit);
     Dim inner{0, 0, 0};
     for (const Dim& dim : dims) {
       if (dim.size == 1) continue;
       if (inner.size != 0) magic(inner.size);
-      word((dim.dst - inner.size * inner.dst) >> dst_shift).word((dim.src - inner.size * inner.src) >> src_shift);
+      word((dim.dst - inner.size * inner.dst) >> shift).word((dim.src - inner.size * inner.src) >> shift);
       inner = dim;
     }
     return pad_to(end);
@@ -89,7 +95,7 @@ class Arguments {
   }
 
   size_t size_ = 0;
-  uint32_t words_[1024];  // a kernel's parameters take at most 4 KiB
+  uint32_t words_[4096 + kScratchWords];  // room for the largest table
 };
 
 }  // namespace gemscopy::plan

@@ -18,8 +18,8 @@ bool is_better_alone(const Copy& copy) {
   return copy.dims.count() >= repaid_at;
 }
 
-const Variant* table_variant(int cast, size_t words) {
-  return cheapest(variants_of(Family::kBatch, 1, 1), cast, 0, [&](const Variant& v) {
+const Variant* table_variant(bool casts, size_t words) {
+  return cheapest(variants_of(Family::kBatch, 1, 1), casts, 0, [&](const Variant& v) {
     return 4 * words <= static_cast<size_t>(v.argument_bytes) ? v.argument_bytes : kUnfit;
   });
 }
@@ -28,8 +28,7 @@ const Variant* table_variant(int cast, size_t words) {
 
 Table::Table(bool raw, Sink& sink)
     : sink_(sink),
-      cast_(raw ? kRaw : kSwitched),
-      largest_(cheapest(variants_of(Family::kBatch, 1, 1), cast_, 0, [](const Variant& v) { return -v.argument_bytes; })) {}
+      largest_(cheapest(variants_of(Family::kBatch, 1, 1), !raw, 0, [](const Variant& v) { return v.argument_bytes > knob(5, 1 << 20) ? kUnfit : -v.argument_bytes; })) {}
 
 size_t Table::words_with(size_t more_pieces, size_t more_words) const {
   return kHeaderWords + directory_.words().size() + more_pieces * kEntryWords + pieces_.words().size() + more_words;
@@ -50,7 +49,7 @@ void Table::add(const Copy& copy) {
 void Table::flush() {
   const auto entries = directory_.words();
   if (entries.empty()) return;
-  const Variant& variant = *table_variant(cast_, words_with(0, 0));
+  const Variant& variant = *table_variant(largest_->casts, words_with(0, 0));
   Arguments arguments;
   arguments.word(entries.size() / kEntryWords).word(saturate_);
   for (size_t i = 0; i < entries.size(); i += kEntryWords) {

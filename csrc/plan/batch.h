@@ -19,7 +19,6 @@ class Table {
   size_t words_with(size_t more_pieces, size_t more_words) const;
 
   Sink& sink_;
-  int cast_;
   const Variant* largest_;
   bool saturate_ = false;
   int64_t programs_ = 0;

@@ -22,9 +22,10 @@ struct Sides {
 // The source must be densest along `src_inner`, which is not 0.
 Sides sides_of(const Copy& copy, int src_inner);
 bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink);
+bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink);
 bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink);
 
-// How many aligned 16-byte chunks a row of the destination may touch.
+// How many 16-byte chunks the sectors under a row of the destination may hold.
 int64_t chunks_per_row(const Copy& copy);
 
 }  // namespace gemscopy::plan

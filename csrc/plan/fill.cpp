@@ -12,7 +12,7 @@ bool launch_ragged_fill(const Copy& fill, const Pattern& pattern, Sink& sink) {
   if (fill.dst_width >= 8 || !fill.has_contiguous_rows() || row_bytes < kVectorBytes) return false;
   const Dims rows = fill.dims.from(1);
   const int64_t chunks = chunks_per_row(fill), count = chunks * rows.count();
-  const Variant* variant = cheapest(variants_of(Family::kFillRagged, 1, 1), kRaw, rows.rank(),
+  const Variant* variant = cheapest(variants_of(Family::kFillRagged, 1, 1), false, rows.rank(),
                                     [&](const Variant& v) { return block_cost(v, count); });
   if (variant == nullptr) return false;
   Arguments().address(fill.dst).append(pattern).word(count).word(row_bytes).divisor(chunks).walk(rows, variant->rank)
@@ -23,7 +23,7 @@ bool launch_ragged_fill(const Copy& fill, const Pattern& pattern, Sink& sink) {
 void launch_word_fill(const Copy& fill, const Pattern& pattern, Sink& sink) {
   const int64_t count = fill.dims.count();
   // Every width has a variant of the deepest rank that a launch can have.
-  const Variant& variant = *cheapest(variants_of(Family::kFill, 1, fill.dst_width), kRaw, fill.dims.rank(),
+  const Variant& variant = *cheapest(variants_of(Family::kFill, 1, fill.dst_width), false, fill.dims.rank(),
                                      [](const Variant& v) { return v.rank; });
   Arguments().address(fill.dst).append(pattern).word(count).walk(fill.dims, variant.rank)
       .launch(variant, ceil_div(count, variant.block), sink);

@@ -100,7 +100,12 @@ void simplify(Copy& copy) {
 }
 
 Copy normalize(const View& dst, const View& src, Casting casting) {
-  Copy copy{dst.address, src.address, dst.width, src.width, casting, Dims()};
+  Copy copy;  // not in braces, which would clear all of its unused dimensions
+  copy.dst = dst.address;
+  copy.src = src.address;
+  copy.dst_width = dst.width;
+  copy.src_width = src.width;
+  copy.casting = casting;
   for (size_t inner = 1; inner <= dst.sizes.size(); ++inner) {
     const size_t d = dst.sizes.size() - inner;
     // A destination stride of 0 writes one place many times, and once is enough.

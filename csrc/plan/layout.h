@@ -10,7 +10,6 @@
 namespace gemscopy::plan {
 
 inline constexpr int kVectorBytes = 16;
-
 // A non-empty view. Strides count elements and are not negative; its extent in bytes fits in 63 bits.
 struct View {
   uint64_t address;
@@ -20,6 +19,9 @@ struct View {
 
   int64_t extent() const;
 };
+
+inline constexpr int kSectorBytes = 32;  // the unit in which the GPU reads and writes its memory
+inline constexpr int kRaw = -1;         // the cast that changes no bit
 
 struct Casting {
   int cast = kRaw;
@@ -72,7 +74,7 @@ struct Copy {
   int dst_width, src_width;
   Casting casting;
   Dims dims;
-  // Whether the source's storage starts on a word, so that reading from its first word is in bounds.
+  // Whether the source's storage is aligned, so that reading its first chunk whole is in bounds.
   bool src_storage_aligned = true;
 
   bool is_raw() const { return casting.cast == kRaw; }

@@ -26,7 +26,7 @@ bool launch_transpose(const Copy& copy, Sink& sink) {
   const Sides sides = sides_of(copy, inner);
   if (knob(0, -1) < 0)  // TUNING
   if (std::min(sides.a_run, sides.b_run) < kShortestTileRun) return false;
-  return launch_tile(copy, sides, sink) || launch_staged(copy, sides, sink);
+  return launch_tile(copy, sides, sink) || launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink);
 }
 
 void plan_piece(const Copy& copy, Sink& sink) {

@@ -12,14 +12,16 @@ std::span<const Variant> rows_variants(const Copy& copy) {
 // Once the destination's run is long enough to write well, the rest follows the source. Short rows that
 // are neighbours there, and the repeats of a broadcast, are then read while they are in the cache.
 void order_for_locality(Dims& dims, int64_t inner_bytes) {
+  // A run that may end inside a sector has to be much longer, since part of a sector is slow to write.
+  const auto is_long = [](int64_t run) { return run >= (run % kSectorBytes == 0 ? knob(1, 128) : 16384); };
   int kept = 0;
-  for (int64_t run = inner_bytes; kept < dims.rank() && run < knob(1, 1 << 30);) run *= dims[kept++].size;
+  for (int64_t run = inner_bytes; kept < dims.rank() && !is_long(run);) run *= dims[kept++].size;
   dims.sort_by_source(kept);
 }
 
 bool launch_rows(const Copy& copy, Dims dims, int vec, int64_t tail, Sink& sink) {
   const int64_t count = dims.count();
-  const Variant* variant = cheapest(rows_variants(copy), copy.casting.cast, dims.rank(),
+  const Variant* variant = cheapest(rows_variants(copy), !copy.is_raw(), dims.rank(),
                                     [&](const Variant& v) { return v.vec == vec && (tail == 0 || v.rank == 1) ? block_cost(v, count) : kUnfit; });
   if (variant == nullptr) return false;
   order_for_locality(dims, vec * variant->dst_width);
@@ -32,13 +34,8 @@ const Variant* realigning_variant(Family family, const Copy& copy, int64_t chunk
   const bool possible = copy.is_raw() && copy.has_contiguous_rows() && copy.src_storage_aligned &&
                         copy.dims[0].size * copy.dst_width >= kVectorBytes;
   if (!possible) return nullptr;
-  return cheapest(variants_of(family, 1, 1), kRaw, copy.dims.rank() - 1,
+  return cheapest(variants_of(family, 1, 1), false, copy.dims.rank() - 1,
                   [&](const Variant& v) { return block_cost(v, chunks); });
-}
-
-Arguments& realigning_operands(Arguments&& arguments, const Copy& copy) {
-  const int src_begin = copy.src % 4;
-  return arguments.address(copy.dst).address(copy.src - src_begin).word(src_begin).word(src_begin + copy.src_extent());
 }
 
 // How many of the innermost dimensions are one contiguous run of the destination.
@@ -85,11 +82,11 @@ bool launch_element_rows(const Copy& copy, Sink& sink) {
 }
 
 int64_t chunks_per_row(const Copy& copy) {
-  uint64_t strides = kVectorBytes;
+  uint64_t strides = kSectorBytes;
   for (int i = 1; i < copy.dims.rank(); ++i) strides |= copy.dims[i].dst;
   const uint64_t period = strides & (0 - strides);
-  const int64_t latest_start = kVectorBytes - period + copy.dst % period;
-  return ceil_div(latest_start + copy.dims[0].size * copy.dst_width, kVectorBytes);
+  const int64_t latest_start = kSectorBytes - period + copy.dst % period;
+  return ceil_div(latest_start + copy.dims[0].size * copy.dst_width, kSectorBytes) * (kSectorBytes / kVectorBytes);
 }
 
 bool launch_ragged(const Copy& copy, Sink& sink) {
@@ -99,23 +96,23 @@ bool launch_ragged(const Copy& copy, Sink& sink) {
   const Variant* variant = realigning_variant(Family::kRagged, copy, count);
   if (variant == nullptr) return false;
   order_for_locality(rows, row_bytes);
-  realigning_operands(Arguments(), copy).word(count).word(row_bytes).divisor(chunks).walk(rows, variant->rank)
+  Arguments().realigned_operands(copy, 4).word(count).word(row_bytes).divisor(chunks).walk(rows, variant->rank)
       .launch(*variant, ceil_div(count, variant->block), sink);
   return true;
 }
 
 bool launch_joined(const Copy& copy, Sink& sink) {
   if (contiguous_rank(copy) != copy.dims.rank()) return false;
-  const int64_t bytes = copy.dst_extent(), count = ceil_div(copy.dst % kVectorBytes + bytes, kVectorBytes);
+  const int64_t bytes = copy.dst_extent(), count = ceil_div(copy.dst % kSectorBytes + bytes, kVectorBytes);
   const Variant* variant = realigning_variant(Family::kJoined, copy, count);
   if (variant == nullptr) return false;
-  realigning_operands(Arguments(), copy).word(bytes).divisor(copy.dims[0].size * copy.dst_width)
+  Arguments().realigned_operands(copy, 4).word(bytes).divisor(copy.dims[0].size * copy.dst_width)
       .walk(copy.dims.from(1), variant->rank).launch(*variant, ceil_div(count, variant->block), sink);
   return true;
 }
 
 bool launch_gather(const Copy& copy, Sink& sink) {
-  const Variant* variant = cheapest(variants_of(Family::kGather, copy.src_width, copy.dst_width), copy.casting.cast, 1,
+  const Variant* variant = cheapest(variants_of(Family::kGather, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
                                     [&](const Variant& v) { return gather_run_rank(copy, v) == 0 ? kUnfit : -v.vec; });
   if (variant == nullptr) return false;
   Dims run = copy.dims;

@@ -4,8 +4,6 @@
 namespace gemscopy::plan {
 namespace {
 
-constexpr int kSectorBytes = 32;
-
 // Moves the dimension that continues `side`'s run from `rest` to it, if there is one.
 bool extend(Dims& side, int64_t& run, Dims& rest, int64_t Dim::* stride) {
   const Dim* next = std::ranges::find(rest, run * side[0].*stride, stride);
@@ -15,62 +13,68 @@ bool extend(Dims& side, int64_t& run, Dims& rest, int64_t Dim::* stride) {
   return true;
 }
 
+// The alignment, up to a sector, of the start of every run along one side.
+int run_alignment(uint64_t address, const Dims& other_side, const Dims& rest, int64_t Dim::* stride) {
+  uint64_t starts = address | kSectorBytes;
+  for (const Dim& dim : other_side) starts |= dim.*stride;
+  for (const Dim& dim : rest) starts |= dim.*stride;
+  return static_cast<int>(starts & (0 - starts));
+}
+
+int dst_run_alignment(const Copy& copy, const Sides& sides) { return run_alignment(copy.dst, sides.a, sides.rest, &Dim::dst); }
+
+bool has_contiguous_runs(const Copy& copy, const Sides& sides) {
+  return sides.a[0].src == copy.src_width && sides.b[0].dst == copy.dst_width;
+}
+
 // A variant's tiles over a transpose.
 struct Tiling {
+  const Variant& variant;
   Dims a, b;
-  int halo = 0;  // see Note [Halo]
+  int halo;  // see Note [Halo]
   int64_t rows, columns;
 
-  Tiling(const Sides& sides, const Variant& variant, int halo_elements) : a(sides.a), b(sides.b), halo(halo_elements) {
+  // Runs along side a are padded to `a_multiple` elements. With `whole_b`, side b stays one run.
+  Tiling(const Variant& variant, const Sides& sides, int halo, bool whole_b, int a_multiple = 1)
+      : variant(variant), a(sides.a), b(sides.b), halo(halo) {
     // The rest lengthens side a, unless b needs it to fill its tiles or a has no room.
-    const bool b_fills_tiles = 100 * sides.b_run >= knob(2, 75) * ceil_div(sides.b_run, variant.block_b) * variant.block_b;
+    const bool b_fills_tiles = 4 * sides.b_run >= 3 * ceil_div(sides.b_run, variant.block_b) * variant.block_b;
+    int64_t a_runs = 1;
     for (const Dim& dim : sides.rest) {
-      const bool to_b = halo == 0 && (a.rank() >= variant.rank || (!b_fills_tiles && b.count() < a.count()));
+      const bool to_b = !whole_b && (a.rank() >= variant.rank || (!b_fills_tiles && b.count() < a.count()));
       (to_b ? b : a).push_back(dim);
+      a_runs *= to_b ? 1 : dim.size;
     }
-    rows = ceil_div(a.count(), variant.block);
+    rows = ceil_div(a_runs * ceil_div(sides.a_run, a_multiple) * a_multiple, variant.block);
     columns = ceil_div(b.count() + std::max(halo - 1, 0), variant.block_b - halo);
   }
 
   // The elements that the tiles cover, with a charge for each program's fixed work.
-  int64_t cost(const Variant& variant) const {
+  int64_t cost() const {
     if (std::max(a.rank(), b.rank()) > variant.rank) return kUnfit;
     return std::max(rows * columns, kProgramsToFillGpu) * (variant.block * variant.block_b + 8 * variant.threads);
   }
 
-  void launch(Arguments& arguments, const Variant& variant, int dst_unit, int src_unit, Sink& sink) const {
+  void launch(Arguments& arguments, int unit, Sink& sink) const {
     const int64_t groups = ceil_div(rows, knob(3, 8)), group = ceil_div(rows, groups);
-    arguments.divisor(group).divisor(columns).walk(a, variant.rank, dst_unit, src_unit)
-        .walk(b, variant.rank, dst_unit, src_unit).launch(variant, groups * group * columns, sink);
+    arguments.divisor(group).divisor(columns).walk(a, variant.rank, unit).walk(b, variant.rank, unit)
+        .launch(variant, groups * group * columns, sink);
   }
 };
 
-// Whether every vector along `side` is whole and aligned, given that all the other dimensions are in `others`.
-bool has_vectors(uint64_t address, int width, const Dims& side, int64_t run, const Dims& other, const Dims& rest,
-                 int64_t Dim::* stride) {
-  uint64_t starts = address | run * width;
-  for (const Dim& dim : other) starts |= dim.*stride;
-  for (const Dim& dim : rest) starts |= dim.*stride;
-  return side[0].*stride == width && starts % kVectorBytes == 0;
-}
-
-// The halo for a staged variant, or -1 if it needs one and the destination allows none.
-int halo_for(const Copy& copy, const Sides& sides, const Variant& variant) {
-  const int least = variant.vec > 1 ? variant.vec : 0;
-  if (sides.b[0].dst != copy.dst_width) return least == 0 ? 0 : -1;
-  uint64_t starts = copy.dst;
-  for (const Dim& dim : sides.a) starts |= dim.dst;
-  for (const Dim& dim : sides.rest) starts |= dim.dst;
-  const int sector = kSectorBytes / copy.dst_width;
-  if (knob(4, -1) >= 0) return knob(4, -1) && sector < variant.block_b ? sector : least;  // TUNING
-  const bool pays = starts % kSectorBytes != 0 && variant.block_b >= 8 * sector && sides.b_run >= 4 * variant.block_b;
-  return pays ? sector : least;
+template <class Tile>
+const Variant* cheapest_tiles(Family family, const Copy& copy, const Tile& tile) {
+  return cheapest(variants_of(family, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
+                  [&](const Variant& variant) { return tile(variant).cost(); });
 }
 
 }  // namespace
 
 Sides sides_of(const Copy& copy, int src_inner) {
-  Sides sides{Dims(), Dims(), copy.dims, copy.dims[src_inner].size, copy.dims[0].size};
+  Sides sides;
+  sides.rest = copy.dims;
+  sides.a_run = copy.dims[src_inner].size;
+  sides.b_run = copy.dims[0].size;
   sides.a.push_back(sides.rest.take(src_inner));
   sides.b.push_back(sides.rest.take(0));
   const auto extend_a = [&] { return extend(sides.a, sides.a_run, sides.rest, &Dim::src); };
@@ -83,33 +87,45 @@ Sides sides_of(const Copy& copy, int src_inner) {
 }
 
 bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink) {
-  if (!has_vectors(copy.src, copy.src_width, sides.a, sides.a_run, sides.b, sides.rest, &Dim::src) ||
-      !has_vectors(copy.dst, copy.dst_width, sides.b, sides.b_run, sides.a, sides.rest, &Dim::dst)) {
+  const int width = copy.dst_width, vec = kVectorBytes / width;
+  if (!has_contiguous_runs(copy, sides) || sides.a_run % vec != 0 || sides.b_run % vec != 0 ||
+      run_alignment(copy.src, sides.b, sides.rest, &Dim::src) < kVectorBytes ||
+      dst_run_alignment(copy, sides) < (knob(0, -1) >= 0 ? kVectorBytes : kSectorBytes)) {
     return false;
   }
-  const Variant* variant = cheapest(variants_of(Family::kTile, copy.src_width, copy.dst_width), copy.casting.cast, 1,
-                                    [&](const Variant& v) { return Tiling(sides, v, 0).cost(v); });
+  const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, 0, false); };
+  const Variant* variant = cheapest_tiles(Family::kTile, copy, tile);
   if (variant == nullptr) return false;
-  const Tiling tiling(sides, *variant, 0);
-  Arguments arguments;
-  arguments.operands(copy).word(tiling.a.count() * copy.src_width / kVectorBytes)
-      .word(tiling.b.count() * copy.dst_width / kVectorBytes);
-  tiling.launch(arguments, *variant, copy.dst_width, copy.src_width, sink);
+  const Tiling tiling = tile(*variant);
+  tiling.launch(Arguments().address(copy.dst).address(copy.src).word(tiling.a.count() / vec).word(tiling.b.count() / vec), width, sink);
+  return true;
+}
+
+bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink) {
+  const int vec = kVectorBytes / copy.dst_width;
+  if (!has_contiguous_runs(copy, sides) || !copy.src_storage_aligned || sides.b_run < vec) return false;
+  const int halo = dst_run_alignment(copy, sides) >= knob(4, kSectorBytes) ? 0 : knob(4, kSectorBytes) / copy.dst_width;
+  const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, halo, true, vec); };
+  const Variant* variant = cheapest_tiles(Family::kTileRagged, copy, tile);
+  if (variant == nullptr) return false;
+  const int64_t run_vectors = ceil_div(sides.a_run, vec);
+  tile(*variant).launch(Arguments().realigned_operands(copy, kVectorBytes).word(sides.a_run).word(run_vectors * sides.rest.count())
+      .divisor(run_vectors).word(sides.b_run).word(halo), 1, sink);
   return true;
 }
 
 bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink) {
-  const auto cost = [&](const Variant& v) {
-    const int halo = halo_for(copy, sides, v);
-    return halo < 0 ? kUnfit : Tiling(sides, v, halo).cost(v);
+  const int sector = kSectorBytes / copy.dst_width;
+  const bool is_unaligned = sides.b[0].dst == copy.dst_width && dst_run_alignment(copy, sides) < kSectorBytes;
+  const auto tile = [&](const Variant& variant) {
+    const bool wants_halo = is_unaligned && knob(4, variant.block_b >= 8 * sector && sides.b_run >= 2 * variant.block_b) &&
+                            sides.a.rank() + sides.rest.rank() <= variant.rank;
+    return Tiling(variant, sides, wants_halo ? sector : 0, wants_halo);
   };
-  const Variant* variant =
-      cheapest(variants_of(Family::kStaged, copy.src_width, copy.dst_width), copy.casting.cast, 1, cost);
+  const Variant* variant = cheapest_tiles(Family::kStaged, copy, tile);
   if (variant == nullptr) return false;
-  const Tiling tiling(sides, *variant, halo_for(copy, sides, *variant));
-  Arguments arguments;
-  arguments.operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(tiling.halo);
-  tiling.launch(arguments, *variant, 1, 1, sink);
+  const Tiling tiling = tile(*variant);
+  tiling.launch(Arguments().operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(tiling.halo), 1, sink);
   return true;
 }
 

@@ -12,7 +12,9 @@ namespace gemscopy::plan {
 struct Variant {
   const char* name;
   Family family;
-  int src_width, dst_width, cast, vec, rank, block, block_b, threads, argument_bytes;
+  int src_width, dst_width;
+  bool casts;
+  int vec, rank, block, block_b, threads, argument_bytes;
 };
 
 constexpr int variant_key(Family family, int src_width, int dst_width) {
@@ -29,15 +31,14 @@ inline constexpr int64_t kUnfit = std::numeric_limits<int64_t>::max();
 extern "C" __attribute__((visibility("default"))) int gemscopy_knobs[16];  // TUNING
 inline int knob(int i, int otherwise) { return gemscopy_knobs[i] ? gemscopy_knobs[i] - 1 : otherwise; }  // TUNING
 
-// The cheapest of the candidates that serve this cast and rank, or null.
+// The cheapest of the candidates that cast, or do not, and reach this rank, or null.
 template <class Cost>
-const Variant* cheapest(std::span<const Variant> candidates, int cast, int rank, const Cost& cost_of) {
+const Variant* cheapest(std::span<const Variant> candidates, bool casts, int rank, const Cost& cost_of) {
   const Variant* best = nullptr;
   int64_t best_cost = kUnfit;
   for (const Variant& variant : candidates) {
     if (knob(0, -1) >= 0 && knob(0, -1) != static_cast<int>(index_of(variant))) continue;  // TUNING
-    const bool serves_cast = variant.cast == cast || (variant.cast == kSwitched && cast != kRaw);
-    if (!serves_cast || variant.rank < rank) continue;
+    if (variant.casts != casts || variant.rank < rank) continue;
     if (const int64_t cost = cost_of(variant); cost < best_cost) {
       best = &variant;
       best_cost = cost;

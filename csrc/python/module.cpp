@@ -91,6 +91,9 @@ PYBIND11_MODULE(_C, m) {
   m.def("explain", torch::wrap_pybind_function([](py::handle dst, py::handle src) {
     return explain(THPVariable_Unpack(dst.ptr()), THPVariable_Unpack(src.ptr()));
   }));
+  m.def("enable", &enable);
+  m.def("disable", &disable);
+  m.def("is_enabled", &is_enabled);
   m.def("stats", [] {
     const Stats counts = stats();
     return std::tuple(counts.launches, counts.kernels, counts.fallbacks);

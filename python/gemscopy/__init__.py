@@ -14,16 +14,21 @@ from ._ops import (
     zero,
     zero_,
 )
+from ._override import disable, enable, is_enabled, override
 
 __all__ = [
     "as_strided_copy",
     "cat",
     "clone",
     "copy_",
+    "disable",
+    "enable",
     "explain",
     "fill_",
     "foreach_copy_",
+    "is_enabled",
     "lift_fresh_copy",
+    "override",
     "split_with_sizes_copy",
     "stack",
     "stats",

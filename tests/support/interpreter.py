@@ -1,7 +1,7 @@
 """Runs the planner's launches on CPU memory, with the real kernel source in Triton's interpreter.
 
-The interpreter is driven directly, as TRITON_INTERPRET would also reach Inductor's kernels. Three things are
-added to it: twins of the inline assembly, rounding to bf16, and checks of what kernels promise the compiler.
+The interpreter is driven directly, as TRITON_INTERPRET would also reach Inductor's kernels. Two things are
+added to it: twins of the inline assembly, and checks of what kernels promise the compiler.
 """
 
 import contextlib
@@ -47,14 +47,6 @@ def _store(pointers, value, mask, *_):
     program.store(pointers.data, value.data, mask.data)
 
 
-def _narrow_float(value, dtype):
-    if dtype.scalar != tl.bfloat16:
-        return interpreter_builder.cast_impl(value, dtype)
-    bits = value.data.view(np.uint32).astype(np.uint64)
-    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
-    return TensorHandle(np.where(np.isnan(value.data), 0x7FFF, rounded).astype(np.uint16), tl.bfloat16)
-
-
 def _shift_right(lhs, rhs):
     """The interpreter's own changes its operands' dtypes in place."""
     signed = f"i{lhs.data.itemsize}"
@@ -89,7 +81,6 @@ def _interpreting(kernel):
     builder = {
         "create_masked_load": _load,
         "create_masked_store": _store,
-        "create_fp_trunc": _narrow_float,
         "create_ashr": _shift_right,
         "options": dataclasses.replace(interpreter_builder.options, sanitize_overflow=False),
     }
@@ -122,10 +113,10 @@ def unpack(variant, block):
     return {name: scalar(kind) if isinstance(kind, str) else tuple(map(scalar, kind)) for name, kind in kinds}
 
 
-def run_launch(name, programs, block):
+def run_launch(name, programs, block, arch=90):
     variant = BY_NAME[name]
     assert 0 < programs < 2**31
-    arguments = {**unpack(variant, block), **variant.constants}
+    arguments = {**unpack(variant, block), **variant.constants(arch)}
     program.table = np.frombuffer(block, np.int32, variant.table_bytes // 4)
     with _interpreting(variant.kernel):
         interpreter_builder.set_grid_dim(programs, 1, 1)
@@ -144,5 +135,5 @@ def launches_go_to(handler):
         _C.set_interpreter(None)
 
 
-def interpreted():
-    return launches_go_to(run_launch)
+def interpreted(arch=90):
+    return launches_go_to(functools.partial(run_launch, arch=arch))

@@ -1,6 +1,7 @@
 """NumPy twins of the inline assembly in aot_kernels/ptx.py, under the same names."""
 
 import numpy as np
+import torch
 import triton.language as tl
 from triton.runtime.interpreter import TensorHandle, _get_np_dtype
 
@@ -36,9 +37,31 @@ def funnel_shift(low, high, bits):
     return _tensor(both >> (_data(bits) & 31).astype(np.uint64), tl.uint32)
 
 
-def load_chunk(address, mask):
+def permute_bytes(low, high, selector):
+    both = np.stack(np.broadcast_arrays(_data(low), _data(high)), axis=1).view(np.uint8)
+    picked = both[:, [selector >> shift & 7 for shift in (0, 4, 8, 12)]]
+    return _tensor(np.ascontiguousarray(picked).view(np.uint32)[:, 0], tl.uint32)
+
+
+def round_to_bf16(value):
+    return _tensor(torch.from_numpy(_data(value)).bfloat16().view(torch.uint16).numpy(), tl.uint16)
+
+
+def round_to_finite_fp8(value, mantissa):
+    dtype = torch.float8_e4m3fn if mantissa == 3 else torch.float8_e5m2
+    limit = torch.finfo(dtype).max
+    return _tensor(torch.from_numpy(_data(value)).clamp(-limit, limit).to(dtype).view(torch.uint8).numpy(), tl.uint8)
+
+
+def prefetch(address, mask):
+    """Changes nothing that a program can see."""
+
+
+def load_chunk(address, mask, other):
     assert not (_data(address)[_data(mask)] % 16).any(), "a 16-byte load is misaligned"
-    return tuple(_tensor(program.load(_data(address) + 4 * k, _data(mask), np.uint32), tl.uint32) for k in range(4))
+    fills = [_data(word) if isinstance(word, tl.tensor) else np.uint32(word) for word in other]
+    words = (program.load(_data(address) + 4 * k, _data(mask), np.uint32, fill) for k, fill in enumerate(fills))
+    return tuple(_tensor(word, tl.uint32) for word in words)
 
 
 def store_chunk(address, words, mask):
@@ -54,7 +77,7 @@ def shared_memory(size):
 
 
 def _shared_bytes(base, offset, width):
-    address = (_data(base).astype(np.int64) + _data(offset)) & 0xFFFFFFFF
+    address = (_data(base).astype(np.int64) + (offset if isinstance(offset, int) else _data(offset))) & 0xFFFFFFFF
     assert not (address % width).any(), "a shared memory access is misaligned"
     return address[:, None] + np.arange(width)
 
@@ -62,6 +85,11 @@ def _shared_bytes(base, offset, width):
 def load_shared(base, offset, word):
     dtype = _get_np_dtype(getattr(word, "value", word))
     return _tensor(program.shared[_shared_bytes(base, offset, dtype.itemsize)].view(dtype)[:, 0], word)
+
+
+def load_shared_chunk(base, offset):
+    words = program.shared[_shared_bytes(base, offset, 16)].view(np.uint32)
+    return tuple(_tensor(words[:, k], tl.uint32) for k in range(4))
 
 
 def store_shared(base, offset, value):

@@ -38,6 +38,24 @@ at::Tensor cat(at::TensorList tensors, int64_t dim = 0);
 at::Tensor& cat_out(at::Tensor& out, at::TensorList tensors, int64_t dim = 0);
 at::Tensor stack(at::TensorList tensors, int64_t dim = 0);
 
+// Makes aten's own CUDA copies and fills run on gemscopy's kernels, for the whole process. Switch only
+// while no other thread runs torch ops.
+void enable();
+void disable();
+bool is_enabled();
+
+// Enables the override for its lifetime, then restores the earlier state. These nest.
+class OverrideGuard {
+ public:
+  OverrideGuard() : was_enabled_(is_enabled()) { enable(); }
+  OverrideGuard(const OverrideGuard&) = delete;
+  OverrideGuard& operator=(const OverrideGuard&) = delete;
+  ~OverrideGuard() { was_enabled_ ? enable() : disable(); }
+
+ private:
+  bool was_enabled_;
+};
+
 // The normal form of `copy_(dst, src)` and its launches, or why it falls back. Needs no GPU.
 std::string explain(const at::Tensor& dst, const at::Tensor& src);
 

@@ -1,0 +1,98 @@
+"""Whole transformers models, built from their configs, with and without the override."""
+
+import functools
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import gemscopy
+
+from .results import Job, Result, require_same_bits
+
+ROUNDS, DECODED_TOKENS = 15, 16
+Step = Callable[[], Tensor]
+
+
+def _model(architecture: str, config: str, **options: Any) -> Any:
+    import transformers
+
+    with torch.device("cuda"):
+        return getattr(transformers, architecture)(getattr(transformers, config)(**options)).half().eval()
+
+
+def _tokens(batch: int, length: int) -> Tensor:
+    return torch.randint(3, 20000, (batch, length), device="cuda")
+
+
+def _encoder(model: Any, inputs: Tensor) -> Step:
+    return lambda: model(inputs)[0]
+
+
+def _images(count: int) -> Tensor:
+    return torch.randn(count, 3, 224, 224, device="cuda", dtype=torch.float16)
+
+
+def _llama() -> Any:
+    sizes = {"num_hidden_layers": 8, "hidden_size": 2048, "intermediate_size": 8192}
+    return _model("LlamaForCausalLM", "LlamaConfig", num_attention_heads=32, num_key_value_heads=8, **sizes)
+
+
+def _longformer() -> Any:
+    return _model("LongformerModel", "LongformerConfig", attention_window=512, max_position_embeddings=4098)
+
+
+def _decoder(model: Any, prompt: Tensor) -> Step:
+    def decode() -> Tensor:
+        output = model(prompt, use_cache=True)
+        for _ in range(DECODED_TOKENS):
+            output = model(output.logits[:, -1:].argmax(-1), past_key_values=output.past_key_values, use_cache=True)
+        logits: Tensor = output.logits
+        return logits
+
+    return decode
+
+
+MODELS: dict[str, Callable[[], Step]] = {
+    "longformer_2x4096": lambda: _encoder(_longformer(), _tokens(2, 4096)),
+    "swin_t_64": lambda: _encoder(_model("SwinModel", "SwinConfig"), _images(64)),
+    "llama_prefill_8x1024": lambda: _encoder(_llama(), _tokens(8, 1024)),
+    "llama_decode_8": lambda: _decoder(_llama(), _tokens(8, 64)),
+    "gpt2_8x1024": lambda: _encoder(_model("GPT2LMHeadModel", "GPT2Config"), _tokens(8, 1024)),
+    "bert_32x512": lambda: _encoder(_model("BertModel", "BertConfig"), _tokens(32, 512)),
+    "vit_64": lambda: _encoder(_model("ViTModel", "ViTConfig"), _images(64)),
+    "convnext_t_64": lambda: _encoder(_model("ConvNextModel", "ConvNextConfig"), _images(64)),
+}
+
+
+def _timed(step: Step) -> tuple[float, Tensor]:
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    output = step()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) * 1e6, output
+
+
+@torch.no_grad()
+def time_model(name: str) -> Result:
+    torch.manual_seed(0)
+    step = MODELS[name]()
+    launches = gemscopy.stats()["launches"]
+    times: dict[str, list[float]] = {"aten": [], "gemscopy": []}
+    for _ in range(ROUNDS + 1):
+        plain_time, expected = _timed(step)
+        with gemscopy.override():
+            our_time, actual = _timed(step)
+        require_same_bits(name, [actual], [expected])
+        times["aten"].append(plain_time)
+        times["gemscopy"].append(our_time)
+    medians = {contender: statistics.median(measured[1:]) for contender, measured in times.items()}
+    return Result("models", name, medians, {"launches": (gemscopy.stats()["launches"] - launches) // (ROUNDS + 1)})
+
+
+def jobs() -> Iterator[Job]:
+    for name in MODELS:
+        yield Job("models", name, functools.partial(time_model, name))
