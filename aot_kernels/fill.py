@@ -21,7 +21,7 @@ def fill(dst, pattern, count, dims, DST: tl.constexpr, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def fill_ragged(dst, pattern, count, row_bytes, chunks, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
+def fill_ragged(dst, pattern, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
     """Fills rows of at least 16 bytes at any alignment."""
-    address, _, begin, end = row_chunks(dst, count, row_bytes, chunks, dims, BLOCK, VEC)
+    address, _, begin, end = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK, VEC)
     store_bytes(address, pattern, begin, end)

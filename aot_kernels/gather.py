@@ -12,19 +12,21 @@ def gather(
     dst, src, casting, run, group, columns, run_dims, outer_dims,
     SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """Each program writes BLOCK vectors of one run of `run` elements."""
+    """Each program writes BLOCK vectors of one run of `run` elements, which is longer than a sector."""
     outer, block = grid_position(group, columns)
     dst_offset, src_offset = walk(outer, outer_dims)
     dst += dst_offset
     src += src_offset
-    count = run // VEC
+    head = (-dst.to(tl.int32) & 31) // DST  # the elements before the first whole sector
+    count = (run - head) // VEC
     index = block * BLOCK + tl.arange(0, BLOCK)
-    lane = tl.arange(0, VEC)
+    first = head + index * VEC
     mask = (index < count)[:, None]
-    bits = tl.load(pointer(src + walk(index[:, None] * VEC + lane[None, :], run_dims)[1], SRC), mask)
-    tl.store(vectors(dst + index * (VEC * DST), DST, VEC), convert(bits, casting, SRC, DST, MODE), mask)
+    bits = tl.load(pointer(src + walk(first[:, None] + tl.arange(0, VEC)[None, :], run_dims)[1], SRC), mask)
+    tl.store(vectors(dst + first * DST, DST, VEC), convert(bits, casting, SRC, DST, MODE), mask)
 
-    if VEC > 1 and block == count // BLOCK and run % VEC != 0:
-        tail = count * VEC + lane
-        last = tl.load(pointer(src + walk(tail, run_dims)[1], SRC), tail < run)
-        tl.store(pointer(dst, DST) + tail, convert(last, casting, SRC, DST, MODE), tail < run)
+    if block == 0 and count * VEC != run:
+        lane = tl.arange(0, 64)
+        edge = tl.where(lane < head, lane, lane + count * VEC)
+        edge_bits = tl.load(pointer(src + walk(edge, run_dims)[1], SRC), edge < run)
+        tl.store(pointer(dst, DST) + edge, convert(edge_bits, casting, SRC, DST, MODE), edge < run)

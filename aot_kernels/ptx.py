@@ -52,9 +52,17 @@ def round_to_bf16(value):
 
 @triton.jit
 def round_to_finite_fp8(value, MANTISSA: tl.constexpr):
-    """Saturates at the largest finite value. Needs compute capability 8.9."""
+    """Saturates at the largest finite value. Needs compute capability 8.9.
+
+    One value at a time: ptxas 12.8 miscompiles the unpacking of a pair.
+    """
     return tl.inline_asm_elementwise(
-        f"cvt.rn.satfinite.e{7 - MANTISSA}m{MANTISSA}x2.f32 $0, $2, $1;", "=h,r,r", [value], tl.uint8, is_pure=True, pack=2
+        f"{{ .reg .b16 h; cvt.rn.satfinite.e{7 - MANTISSA}m{MANTISSA}x2.f32 h, 0f00000000, $1; cvt.u32.u16 $0, h; }}",
+        "=r,r",
+        [value],
+        tl.int32,
+        is_pure=True,
+        pack=1,
     )
 
 

@@ -11,9 +11,9 @@ from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 
 
 @triton.jit
-def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
+def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
     """Each row gets `chunks` chunks; `count` is their total."""
-    address, src_offset, begin, end = row_chunks(dst, count, row_bytes, chunks, dims, BLOCK, VEC)
+    address, src_offset, begin, end = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK, VEC)
     words = load_bytes(src, src_begin + src_offset, begin, end, last_word(src, src_end))
     store_bytes(address, words, begin, end)
 

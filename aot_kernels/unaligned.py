@@ -92,7 +92,7 @@ def store_bytes(address, words, begin, end):
 
 
 @triton.jit
-def row_chunks(dst, count, row_bytes, chunks, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
+def row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
     """This program's aligned chunks of destination rows: (address, source offset, begin, end).
 
     Rows start on a 32-byte sector and have an even number of chunks, so that no two warps share a sector.
@@ -104,11 +104,13 @@ def row_chunks(dst, count, row_bytes, chunks, dims, BLOCK: tl.constexpr, VEC: tl
     address = dst + (dst_row + into_row)
     begin = tl.maximum(-into_row, 0)
     end = tl.where(index < count, row_bytes - into_row, 0)
-    if VEC > 1:
-        edge = (begin < 16) & (end > 0) & ((into_row <= 0) | (end <= 16))
-        if VEC == 2:
-            prefetch(address + begin, edge)
-        else:
-            got = tl.load(pointer(address + begin, 1), edge, other=0, volatile=True)
+    # Where rows have gaps, the cache must fetch the sectors that they end in. It is quicker when asked first.
+    is_partial = ((into_row < 0) & (begin < 16)) | ((end > 0) & (end <= 16) & (end + chunk % 2 * 16 < 32))
+    edge = is_partial & (index < count) & (gaps != 0)
+    if VEC == 1:
+        prefetch(address + begin, edge)
+    else:
+        got = tl.load(pointer(address + begin, 1), edge, other=0, volatile=True)
+        if VEC == 3:
             end += (got.to(tl.int32) * count == -1).to(tl.int32)
     return address, src_row + into_row, begin, tl.minimum(end, 16)

@@ -14,6 +14,7 @@ KERNELS: dict[str, Any] = {
     "tile": tile.tile,
     "tile_ragged": tile_ragged.tile_ragged,
     "staged": staged.staged,
+    "staged_cells": staged.staged_cells,
     "gather": gather.gather,
     "fill": fill.fill,
     "fill_ragged": fill.fill_ragged,
@@ -76,7 +77,7 @@ class Variant:
             return "i64"
         if name.endswith("dims"):
             return ("i32",) * (4 * self.rank - 2)
-        if name in ("group", "columns", "chunks", "run_vectors") or (name, self.family) == ("row_bytes", "joined"):
+        if name in ("group", "columns", "chunks", "run_vectors", "cell") or (name, self.family) == ("row_bytes", "joined"):
             return ("i32",) * 3
         return {"casting": ("i32",) * 2, "pattern": ("u32",) * 4}.get(name, "i32")
 
@@ -108,41 +109,38 @@ WIDTH_PAIRS = list(product(WIDTHS, WIDTHS))
 
 
 def _rows() -> Iterator[Variant]:
-    for rank, (block, threads) in product((1, 3, 7), ((128, 128), (256, 128), (256, 256), (512, 256), (512, 512))):
-        yield Variant("rows", block, threads, vec=16, rank=rank)
-    for vec, rank, (block, threads) in product(WIDTHS, (2, 4, 7), ((256, 128), (1024, 128))):
-        yield Variant("rows", block, threads, vec=vec, rank=rank)
+    for rank in (1, 4, 7):
+        yield Variant("rows", 256, 256, vec=16, rank=rank)
+    for vec, (block, rank) in product(WIDTHS, ((256, 4), (1024, 3), (1024, 7))):
+        yield Variant("rows", block, 128, vec=vec, rank=rank)
     for src, dst in WIDTH_PAIRS:
         for rank in (1, 4):
             yield Variant("rows", 256, 128, src, dst, casts=True, vec=16 // max(src, dst), rank=rank)
-        yield Variant("rows", 1024, 128, src, dst, casts=True, rank=4)
-    for rank, block in product((2, 6), (128, 256)):
-        yield Variant("joined", block, block, rank=rank)
+        yield Variant("rows", 1024, 128, src, dst, casts=True, rank=5)
+    for rank in (2, 6):
+        yield Variant("joined", 128, 128, rank=rank)
         for vec in (1, 2, 3):
-            yield Variant("ragged", block, block, rank=rank, vec=vec)
+            yield Variant("ragged", 128, 128, rank=rank, vec=vec)
 
 
 def _transposes() -> Iterator[Variant]:
+    for width, side, threads in ((1, 64, 128), (1, 128, 256), (2, 32, 128), (2, 64, 128), (4, 32, 128)):
+        yield Variant("tile", side, threads, width, width, rank=4, block_b=side)
     for width, a, b, threads in (
-        (1, 64, 64, 128), (1, 128, 128, 256), (2, 32, 32, 128), (2, 64, 64, 128), (4, 32, 32, 128), (4, 16, 16, 64)
+        (1, 64, 128, 128), (1, 128, 128, 256), (2, 64, 64, 128), (2, 64, 64, 256), (2, 32, 256, 512), (2, 64, 64, 64),
     ):  # fmt: skip
-        yield Variant("tile", a, threads, width, width, rank=4, block_b=b)
-    for width, a, b, threads in (
-        (1, 64, 256, 256), (1, 32, 256, 128), (1, 64, 128, 128), (1, 128, 256, 512), (1, 32, 512, 256), (1, 64, 512, 512), (1, 128, 128, 256),
-        (2, 32, 128, 128), (2, 32, 128, 256), (2, 64, 128, 256), (2, 64, 128, 512), (2, 32, 256, 256), (2, 32, 256, 512), (2, 64, 64, 128), (2, 16, 256, 128), (2, 32, 64, 128), (2, 64, 256, 512),
-    ):  # fmt: skip
-        for rank in (2, 5):
+        for rank in (2, 6):
             yield Variant("tile_ragged", a, threads, width, width, rank=rank, block_b=b)
-    for width, a, b, threads in (
-        (1, 32, 64, 128), (1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (2, 64, 64, 256), (4, 32, 64, 256), (8, 32, 32, 256),
-    ):  # fmt: skip
+    for width, a, b, threads in ((1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (4, 32, 64, 256), (8, 32, 32, 256)):
         yield Variant("staged", a, threads, width, width, rank=5, block_b=b)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
+    for width, (a, b, threads) in product(WIDTHS, ((128, 32, 256), (128, 16, 256), (256, 16, 256), (128, 16, 128))):
+        yield Variant("staged_cells", a, threads, width, width, rank=5, block_b=b)
 
 
 def _gathers() -> Iterator[Variant]:
-    for width, rank in product((1, 2), (2, 4)):
+    for width, rank in product((1, 2), (2, 3, 5)):
         yield Variant("gather", 256, 128, width, width, vec=16 // width, rank=rank)
     for src, dst in product(WIDTHS, (1, 2)):
         yield Variant("gather", 256, 128, src, dst, casts=True, vec=8 if src <= 2 else 4, rank=3)
@@ -152,12 +150,12 @@ def _fills() -> Iterator[Variant]:
     yield Variant("fill", 256, 128, dst=16, rank=1)
     for width, rank in product((*WIDTHS, 16), (3, DEEPEST_RANK)):
         yield Variant("fill", 512, 128, dst=width, rank=rank)
-    for vec, (block, threads) in product((1, 2, 3), ((256, 128), (256, 256))):
-        yield Variant("fill_ragged", block, threads, rank=4, vec=vec)
+    for vec in (1, 2):
+        yield Variant("fill_ragged", 256, 128, rank=4, vec=vec)
 
 
 def _batches() -> Iterator[Variant]:
-    for table_bytes in (256, 1024, 4064, 16384):
+    for table_bytes in (512, 4096, 16384):
         yield Variant("batch", 512, 128, table_bytes=table_bytes)
         yield Variant("batch", 1024, 128, casts=True, table_bytes=table_bytes)
 

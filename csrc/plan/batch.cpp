@@ -14,7 +14,7 @@ bool is_better_alone(const Copy& copy) {
   if (!fits_one_launch(copy)) return true;
   const bool rows = copy.has_contiguous_rows();
   if (rows && copy.is_raw() && copy.dst_width >= 8) return false;
-  const int64_t repaid_at = rows ? int64_t{1} << 21 : int64_t{1} << 18;
+  const int64_t repaid_at = rows ? int64_t{1} << 21 : int64_t{1} << 19;
   return copy.dims.count() >= repaid_at;
 }
 
@@ -28,7 +28,7 @@ const Variant* table_variant(bool casts, size_t words) {
 
 Table::Table(bool raw, Sink& sink)
     : sink_(sink),
-      largest_(cheapest(variants_of(Family::kBatch, 1, 1), !raw, 0, [](const Variant& v) { return v.argument_bytes > knob(5, 1 << 20) ? kUnfit : -v.argument_bytes; })) {}
+      largest_(cheapest(variants_of(Family::kBatch, 1, 1), !raw, 0, [](const Variant& v) { return -v.argument_bytes; })) {}
 
 size_t Table::words_with(size_t more_pieces, size_t more_words) const {
   return kHeaderWords + directory_.words().size() + more_pieces * kEntryWords + pieces_.words().size() + more_words;

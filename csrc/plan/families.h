@@ -6,6 +6,9 @@
 
 namespace gemscopy::plan {
 
+// Below this many elements, a copy takes as long as one thread does, so the simplest kernel wins.
+inline constexpr int64_t kSmallCopy = 1 << 15;
+
 bool launch_vector_rows(const Copy& copy, Sink& sink);
 bool launch_element_rows(const Copy& copy, Sink& sink);
 bool launch_joined(const Copy& copy, Sink& sink);
@@ -20,12 +23,14 @@ struct Sides {
 };
 
 // The source must be densest along `src_inner`, which is not 0.
-Sides sides_of(const Copy& copy, int src_inner);
+Sides sides_of(const Dims& dims, int src_inner);
 bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink);
 bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink);
 bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink);
+// The sides are those of the dimensions outside the innermost one, which is the cell.
+bool launch_staged_cells(const Copy& copy, Sides sides, Sink& sink);
 
-// How many 16-byte chunks the sectors under a row of the destination may hold.
-int64_t chunks_per_row(const Copy& copy);
+// Ends the arguments of a kernel that writes rows in chunks, ragged or fill_ragged, and launches it.
+void launch_row_chunks(const Copy& copy, const Variant& variant, Arguments& arguments, Sink& sink);
 
 }  // namespace gemscopy::plan

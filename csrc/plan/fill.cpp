@@ -9,22 +9,16 @@ using Pattern = std::array<uint32_t, 4>;
 
 bool launch_ragged_fill(const Copy& fill, const Pattern& pattern, Sink& sink) {
   const int64_t row_bytes = fill.dims[0].size * fill.dst_width;
-  if (fill.dst_width >= 8 || !fill.has_contiguous_rows() || row_bytes < kVectorBytes) return false;
-  const Dims rows = fill.dims.from(1);
-  const int64_t chunks = chunks_per_row(fill), count = chunks * rows.count();
-  const Variant* variant = cheapest(variants_of(Family::kFillRagged, 1, 1), false, rows.rank(),
-                                    [&](const Variant& v) { return block_cost(v, count); });
-  if (variant == nullptr) return false;
-  Arguments().address(fill.dst).append(pattern).word(count).word(row_bytes).divisor(chunks).walk(rows, variant->rank)
-      .launch(*variant, ceil_div(count, variant->block), sink);
-  return true;
+  if (fill.dst_width == kVectorBytes || !fill.has_contiguous_rows() || row_bytes < kVectorBytes) return false;
+  const Variant* variant = shallowest(variants_of(Family::kFillRagged, 1, 1), false, fill.dims.rank() - 1);
+  if (variant != nullptr) launch_row_chunks(fill, *variant, Arguments().address(fill.dst).append(pattern), sink);
+  return variant != nullptr;
 }
 
 void launch_word_fill(const Copy& fill, const Pattern& pattern, Sink& sink) {
   const int64_t count = fill.dims.count();
   // Every width has a variant of the deepest rank that a launch can have.
-  const Variant& variant = *cheapest(variants_of(Family::kFill, 1, fill.dst_width), false, fill.dims.rank(),
-                                     [](const Variant& v) { return v.rank; });
+  const Variant& variant = *shallowest(variants_of(Family::kFill, 1, fill.dst_width), false, fill.dims.rank());
   Arguments().address(fill.dst).append(pattern).word(count).walk(fill.dims, variant.rank)
       .launch(variant, ceil_div(count, variant.block), sink);
 }

@@ -8,32 +8,54 @@ namespace gemscopy::plan {
 int gemscopy_knobs[16];  // TUNING
 namespace {
 
-// A side with a shorter run than this leaves most of each access to a tile unused.
-constexpr int64_t kShortestTileRun = 8;
+constexpr int64_t kShortestTileRun = 8;    // a shorter side leaves most of each access to a tile unused
+constexpr int64_t kLongestCellBytes = 47;  // longer rows are read well enough where they lie
+constexpr int64_t kLongRowBytes = 128;     // from here on, realigning pays for wide elements too
 
 // The dimension along which the source is densest, broadcasts aside.
-int source_inner(const Copy& copy) {
+int source_inner(const Dims& dims) {
   int inner = 0;
-  for (int i = 1; i < copy.dims.rank(); ++i) {
-    if (copy.dims[i].src != 0 && copy.dims[i].src < copy.dims[inner].src) inner = i;
+  for (int i = 1; i < dims.rank(); ++i) {
+    if (dims[i].src != 0 && dims[i].src < dims[inner].src) inner = i;
   }
   return inner;
 }
 
+// Whether elements move only within blocks so small that one program reads each whole, through its cache.
+bool stays_local(const Copy& copy, int src_inner) {
+  Dims block = copy.dims;
+  block.truncate(src_inner + 1);
+  return block.count() <= 2048;
+}
+
 bool launch_transpose(const Copy& copy, Sink& sink) {
-  const int inner = source_inner(copy);
+  const int inner = source_inner(copy.dims);
   if (inner == 0) return false;
-  const Sides sides = sides_of(copy, inner);
+  const Sides sides = sides_of(copy.dims, inner);
+  const int64_t shorter_run = std::min(sides.a_run, sides.b_run);
   if (knob(0, -1) < 0)  // TUNING
-  if (std::min(sides.a_run, sides.b_run) < kShortestTileRun) return false;
-  return launch_tile(copy, sides, sink) || launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink);
+  if (shorter_run < kShortestTileRun) return false;
+  if (launch_tile(copy, sides, sink)) return true;
+  if (knob(0, -1) < 0)  // TUNING
+  if (shorter_run < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
+  return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink);
+}
+
+// Short rows that are contiguous on both sides may be the elements of a transpose.
+bool launch_transpose_of_rows(const Copy& copy, Sink& sink) {
+  if (!copy.has_contiguous_rows() || copy.dims[0].size * copy.dst_width > knob(1, kLongestCellBytes)) return false;
+  const Dims outer = copy.dims.from(1);
+  const int inner = source_inner(outer);
+  return inner != 0 && (knob(0, -1) >= 0 || !stays_local(copy, inner + 1)) && launch_staged_cells(copy, sides_of(outer, inner), sink);
 }
 
 void plan_piece(const Copy& copy, Sink& sink) {
   if (launch_vector_rows(copy, sink)) return;
-  if (launch_transpose(copy, sink)) return;
-  if (copy.dst_width < 4 || knob(0, -1) >= 0) {
-    if (launch_joined(copy, sink) || launch_ragged(copy, sink) || launch_gather(copy, sink)) return;
+  if (copy.dims.count() >= kSmallCopy || knob(0, -1) >= 0) {
+    if (launch_transpose(copy, sink) || launch_transpose_of_rows(copy, sink)) return;
+    const bool realigning_pays = copy.dst_width < 4 || copy.dims[0].size * copy.dst_width >= kLongRowBytes || knob(0, -1) >= 0;
+    if (realigning_pays && (launch_joined(copy, sink) || launch_ragged(copy, sink))) return;
+    if (launch_gather(copy, sink)) return;
   }
   if (launch_element_rows(copy, sink)) return;
   if (knob(0, -1) >= 0) return;  // TUNING

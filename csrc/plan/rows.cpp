@@ -13,7 +13,7 @@ std::span<const Variant> rows_variants(const Copy& copy) {
 // are neighbours there, and the repeats of a broadcast, are then read while they are in the cache.
 void order_for_locality(Dims& dims, int64_t inner_bytes) {
   // A run that may end inside a sector has to be much longer, since part of a sector is slow to write.
-  const auto is_long = [](int64_t run) { return run >= (run % kSectorBytes == 0 ? knob(1, 128) : 16384); };
+  const auto is_long = [](int64_t run) { return run >= (run % kSectorBytes == 0 ? 128 : 16384); };
   int kept = 0;
   for (int64_t run = inner_bytes; kept < dims.rank() && !is_long(run);) run *= dims[kept++].size;
   dims.sort_by_source(kept);
@@ -21,8 +21,11 @@ void order_for_locality(Dims& dims, int64_t inner_bytes) {
 
 bool launch_rows(const Copy& copy, Dims dims, int vec, int64_t tail, Sink& sink) {
   const int64_t count = dims.count();
-  const Variant* variant = cheapest(rows_variants(copy), !copy.is_raw(), dims.rank(),
-                                    [&](const Variant& v) { return v.vec == vec && (tail == 0 || v.rank == 1) ? block_cost(v, count) : kUnfit; });
+  const auto cost = [&](const Variant& variant) -> int64_t {
+    if (variant.vec != vec || (tail != 0 && variant.rank > 1)) return kUnfit;
+    return count < kSmallCopy ? variant.block : -variant.block;
+  };
+  const Variant* variant = cheapest(rows_variants(copy), !copy.is_raw(), dims.rank(), cost);
   if (variant == nullptr) return false;
   order_for_locality(dims, vec * variant->dst_width);
   Arguments().operands(copy).word(count).word(tail).walk(dims, variant->rank)
@@ -30,12 +33,10 @@ bool launch_rows(const Copy& copy, Dims dims, int vec, int64_t tail, Sink& sink)
   return true;
 }
 
-const Variant* realigning_variant(Family family, const Copy& copy, int64_t chunks) {
+const Variant* realigning_variant(Family family, const Copy& copy) {
   const bool possible = copy.is_raw() && copy.has_contiguous_rows() && copy.src_storage_aligned &&
                         copy.dims[0].size * copy.dst_width >= kVectorBytes;
-  if (!possible) return nullptr;
-  return cheapest(variants_of(family, 1, 1), false, copy.dims.rank() - 1,
-                  [&](const Variant& v) { return block_cost(v, chunks); });
+  return possible ? shallowest(variants_of(family, 1, 1), false, copy.dims.rank() - 1) : nullptr;
 }
 
 // How many of the innermost dimensions are one contiguous run of the destination.
@@ -45,7 +46,7 @@ int contiguous_rank(const Copy& copy) {
   return rank;
 }
 
-// The rank of the shortest run that wastes little of its last block and starts aligned, or 0 if there is none.
+// The rank of the shortest run that wastes little of its last block, or 0 if there is none.
 int gather_run_rank(const Copy& copy, const Variant& variant) {
   const int longest = std::min(contiguous_rank(copy), variant.rank);
   const int64_t block = variant.block * variant.vec;
@@ -53,9 +54,7 @@ int gather_run_rank(const Copy& copy, const Variant& variant) {
   int64_t run = 1;
   for (int rank = 1; rank <= longest; ++rank) {
     run *= copy.dims[rank - 1].size;
-    uint64_t starts = copy.dst;
-    for (int outer = rank; outer < copy.dims.rank(); ++outer) starts |= copy.dims[outer].dst;
-    if (starts % (variant.vec * copy.dst_width) != 0 || copy.dims.rank() - rank > variant.rank) continue;
+    if (copy.dims.rank() - rank > variant.rank) continue;
     if (run >= 8 * block) return rank;
     if (4 * run >= 3 * ceil_div(run, block) * block) found = rank;
   }
@@ -81,30 +80,31 @@ bool launch_element_rows(const Copy& copy, Sink& sink) {
   return launch_rows(copy, copy.dims, copy.is_raw() ? copy.dst_width : 1, 0, sink);
 }
 
-int64_t chunks_per_row(const Copy& copy) {
+void launch_row_chunks(const Copy& copy, const Variant& variant, Arguments& arguments, Sink& sink) {
+  Dims rows = copy.dims.from(1);
+  const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
+  const bool has_gaps = rows.rank() > 0 && rows[0].dst != row_bytes;
   uint64_t strides = kSectorBytes;
-  for (int i = 1; i < copy.dims.rank(); ++i) strides |= copy.dims[i].dst;
+  for (const Dim& dim : rows) strides |= dim.dst;
   const uint64_t period = strides & (0 - strides);
-  const int64_t latest_start = kSectorBytes - period + copy.dst % period;
-  return ceil_div(latest_start + copy.dims[0].size * copy.dst_width, kSectorBytes) * (kSectorBytes / kVectorBytes);
+  const int64_t latest_start_in_sector = kSectorBytes - period + copy.dst % period;
+  const int64_t chunks = ceil_div(latest_start_in_sector + row_bytes, kSectorBytes) * (kSectorBytes / kVectorBytes);
+  const int64_t count = chunks * rows.count();
+  order_for_locality(rows, row_bytes);
+  arguments.word(count).word(row_bytes).divisor(chunks).word(has_gaps).walk(rows, variant.rank)
+      .launch(variant, ceil_div(count, variant.block), sink);
 }
 
 bool launch_ragged(const Copy& copy, Sink& sink) {
-  Dims rows = copy.dims.from(1);
-  const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
-  const int64_t chunks = chunks_per_row(copy), count = chunks * rows.count();
-  const Variant* variant = realigning_variant(Family::kRagged, copy, count);
-  if (variant == nullptr) return false;
-  order_for_locality(rows, row_bytes);
-  Arguments().realigned_operands(copy, 4).word(count).word(row_bytes).divisor(chunks).walk(rows, variant->rank)
-      .launch(*variant, ceil_div(count, variant->block), sink);
-  return true;
+  const Variant* variant = realigning_variant(Family::kRagged, copy);
+  if (variant != nullptr) launch_row_chunks(copy, *variant, Arguments().realigned_operands(copy, 4), sink);
+  return variant != nullptr;
 }
 
 bool launch_joined(const Copy& copy, Sink& sink) {
   if (contiguous_rank(copy) != copy.dims.rank()) return false;
   const int64_t bytes = copy.dst_extent(), count = ceil_div(copy.dst % kSectorBytes + bytes, kVectorBytes);
-  const Variant* variant = realigning_variant(Family::kJoined, copy, count);
+  const Variant* variant = realigning_variant(Family::kJoined, copy);
   if (variant == nullptr) return false;
   Arguments().realigned_operands(copy, 4).word(bytes).divisor(copy.dims[0].size * copy.dst_width)
       .walk(copy.dims.from(1), variant->rank).launch(*variant, ceil_div(count, variant->block), sink);
@@ -113,7 +113,7 @@ bool launch_joined(const Copy& copy, Sink& sink) {
 
 bool launch_gather(const Copy& copy, Sink& sink) {
   const Variant* variant = cheapest(variants_of(Family::kGather, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
-                                    [&](const Variant& v) { return gather_run_rank(copy, v) == 0 ? kUnfit : -v.vec; });
+                                    [&](const Variant& v) { return gather_run_rank(copy, v) == 0 ? kUnfit : v.rank; });
   if (variant == nullptr) return false;
   Dims run = copy.dims;
   run.truncate(gather_run_rank(copy, *variant));

@@ -4,6 +4,11 @@
 namespace gemscopy::plan {
 namespace {
 
+constexpr int64_t kProgramsToFillGpu = 1024;  // about one wave on a large GPU
+constexpr int64_t kGroupRows = 8;             // tiles along side a that run together
+// An unaligned run shorter than this is mostly halo and edges, and element stores serve it better.
+constexpr int64_t kShortestRealignedRun = 160;
+
 // Moves the dimension that continues `side`'s run from `rest` to it, if there is one.
 bool extend(Dims& side, int64_t& run, Dims& rest, int64_t Dim::* stride) {
   const Dim* next = std::ranges::find(rest, run * side[0].*stride, stride);
@@ -56,7 +61,7 @@ struct Tiling {
   }
 
   void launch(Arguments& arguments, int unit, Sink& sink) const {
-    const int64_t groups = ceil_div(rows, knob(3, 8)), group = ceil_div(rows, groups);
+    const int64_t groups = ceil_div(rows, knob(3, kGroupRows)), group = ceil_div(rows, groups);
     arguments.divisor(group).divisor(columns).walk(a, variant.rank, unit).walk(b, variant.rank, unit)
         .launch(variant, groups * group * columns, sink);
   }
@@ -70,11 +75,11 @@ const Variant* cheapest_tiles(Family family, const Copy& copy, const Tile& tile)
 
 }  // namespace
 
-Sides sides_of(const Copy& copy, int src_inner) {
+Sides sides_of(const Dims& dims, int src_inner) {
   Sides sides;
-  sides.rest = copy.dims;
-  sides.a_run = copy.dims[src_inner].size;
-  sides.b_run = copy.dims[0].size;
+  sides.rest = dims;
+  sides.a_run = dims[src_inner].size;
+  sides.b_run = dims[0].size;
   sides.a.push_back(sides.rest.take(src_inner));
   sides.b.push_back(sides.rest.take(0));
   const auto extend_a = [&] { return extend(sides.a, sides.a_run, sides.rest, &Dim::src); };
@@ -90,7 +95,7 @@ bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink) {
   const int width = copy.dst_width, vec = kVectorBytes / width;
   if (!has_contiguous_runs(copy, sides) || sides.a_run % vec != 0 || sides.b_run % vec != 0 ||
       run_alignment(copy.src, sides.b, sides.rest, &Dim::src) < kVectorBytes ||
-      dst_run_alignment(copy, sides) < (knob(0, -1) >= 0 ? kVectorBytes : kSectorBytes)) {
+      dst_run_alignment(copy, sides) < kSectorBytes) {
     return false;
   }
   const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, 0, false); };
@@ -104,7 +109,9 @@ bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink) {
 bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink) {
   const int vec = kVectorBytes / copy.dst_width;
   if (!has_contiguous_runs(copy, sides) || !copy.src_storage_aligned || sides.b_run < vec) return false;
-  const int halo = dst_run_alignment(copy, sides) >= knob(4, kSectorBytes) ? 0 : knob(4, kSectorBytes) / copy.dst_width;
+  const int halo = dst_run_alignment(copy, sides) == kSectorBytes ? 0 : kSectorBytes / copy.dst_width;
+  if (knob(0, -1) < 0)  // TUNING
+  if (halo != 0 && sides.b_run < kShortestRealignedRun) return false;
   const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, halo, true, vec); };
   const Variant* variant = cheapest_tiles(Family::kTileRagged, copy, tile);
   if (variant == nullptr) return false;
@@ -118,7 +125,7 @@ bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink) {
   const int sector = kSectorBytes / copy.dst_width;
   const bool is_unaligned = sides.b[0].dst == copy.dst_width && dst_run_alignment(copy, sides) < kSectorBytes;
   const auto tile = [&](const Variant& variant) {
-    const bool wants_halo = is_unaligned && knob(4, variant.block_b >= 8 * sector && sides.b_run >= 2 * variant.block_b) &&
+    const bool wants_halo = is_unaligned && variant.block_b >= 8 * sector && sides.b_run > variant.block_b &&
                             sides.a.rank() + sides.rest.rank() <= variant.rank;
     return Tiling(variant, sides, wants_halo ? sector : 0, wants_halo);
   };
@@ -126,6 +133,24 @@ bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink) {
   if (variant == nullptr) return false;
   const Tiling tiling = tile(*variant);
   tiling.launch(Arguments().operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(tiling.halo), 1, sink);
+  return true;
+}
+
+bool launch_staged_cells(const Copy& copy, Sides sides, Sink& sink) {
+  const Dim& cell = copy.dims[0];
+  sides.a.push_back(cell);
+  std::rotate(sides.a.begin(), sides.a.end() - 1, sides.a.end());
+  sides.a_run *= cell.size;
+  const auto a_step = [&](const Variant& variant) { return variant.block / cell.size * cell.size; };
+  const auto tile = [&](const Variant& variant) {
+    Tiling tiling(variant, sides, 0, false);
+    tiling.rows = ceil_div(tiling.a.count(), a_step(variant));
+    return tiling;
+  };
+  const Variant* variant = cheapest_tiles(Family::kStagedCells, copy, tile);
+  if (variant == nullptr) return false;
+  const Tiling tiling = tile(*variant);
+  tiling.launch(Arguments().operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(a_step(*variant)).divisor(cell.size), 1, sink);
   return true;
 }
 

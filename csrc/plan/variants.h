@@ -47,14 +47,11 @@ const Variant* cheapest(std::span<const Variant> candidates, bool casts, int ran
   return best;
 }
 
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
-// About one wave of programs on a large GPU.
-inline constexpr int64_t kProgramsToFillGpu = 1024;
-
-// Prefers the largest block that still fills the GPU, or else the smallest.
-constexpr int64_t block_cost(const Variant& variant, int64_t count) {
-  return count >= kProgramsToFillGpu * variant.block ? -variant.block : variant.block;
+// The lowest-ranked of the candidates that cast, or do not, and reach this rank; or null.
+inline const Variant* shallowest(std::span<const Variant> candidates, bool casts, int rank) {
+  return cheapest(candidates, casts, rank, [](const Variant& variant) { return variant.rank; });
 }
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace gemscopy::plan

@@ -50,7 +50,7 @@ def round_to_bf16(value):
 def round_to_finite_fp8(value, mantissa):
     dtype = torch.float8_e4m3fn if mantissa == 3 else torch.float8_e5m2
     limit = torch.finfo(dtype).max
-    return _tensor(torch.from_numpy(_data(value)).clamp(-limit, limit).to(dtype).view(torch.uint8).numpy(), tl.uint8)
+    return _tensor(torch.from_numpy(_data(value)).clamp(-limit, limit).to(dtype).view(torch.uint8).numpy(), tl.int32)
 
 
 def prefetch(address, mask):
