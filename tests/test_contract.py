@@ -4,9 +4,12 @@ import math
 
 import pytest
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.utils._pytree import tree_leaves
 
 import gemscopy
-from support.oracle import assert_like_aten
+from support.backends import Backend
+from support.oracle import assert_like_aten, geometry
 from support.tensors import short
 
 f16, f32, f64, i64 = torch.float16, torch.float32, torch.float64, torch.int64
@@ -354,3 +357,20 @@ def test_schemas_are_atens():
         op, _, overload = name.removeprefix("gemscopy::").partition(".")
         ours, theirs = (getattr(getattr(space, op), overload or "default") for space in (torch.ops.gemscopy, torch.ops.aten))
         assert str(ours._schema).removeprefix("gemscopy") == str(theirs._schema).removeprefix("aten")
+
+
+@pytest.mark.parametrize("op", FUNCTIONAL)
+@pytest.mark.parametrize("layout", INPUTS)
+def test_meta_and_fake_results_have_the_real_layout(op, layout):
+    def outcome(x):
+        try:
+            results = FUNCTIONAL[op](torch.ops.gemscopy, x)
+        except (RuntimeError, IndexError, ValueError):
+            return "refused"
+        return [(*geometry(result), result.dtype) for result in tree_leaves(results)]
+
+    real = INPUTS[layout](Backend("fallback"))
+    meta = torch.empty(real.untyped_storage().nbytes() // 4, device="meta").as_strided(*geometry(real))
+    with FakeTensorMode() as mode:
+        fake = outcome(mode.from_tensor(real))
+    assert outcome(real) == outcome(meta) == fake

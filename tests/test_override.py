@@ -8,7 +8,7 @@ import torch.nn.functional as F
 
 import gemscopy
 from support.backends import activity, falls_back, on_kernels
-from support.processes import ROOT, python, run
+from support.processes import ROOT, WITH_SUPPORT, python, run
 from support.tensors import assert_same_tensor
 
 
@@ -186,5 +186,5 @@ def test_an_autocast_training_step_is_identical(kernels):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_ddp_and_fsdp2_train_identically(device):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-    output = run(*torchrun, ROOT / "tests" / "distributed_training.py", device, env={"GLOO_SOCKET_IFNAME": "lo"}).stdout
+    output = run(*torchrun, ROOT / "tests" / "distributed_training.py", device, env={**WITH_SUPPORT, "GLOO_SOCKET_IFNAME": "lo"}).stdout
     assert output.count("ddp is identical") == output.count("fsdp2 is identical") == 2

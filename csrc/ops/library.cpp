@@ -5,6 +5,7 @@
 
 #include "ops/dispatch.h"
 #include "ops/forward.h"
+#include "ops/torchscript.h"
 
 namespace gemscopy::ops {
 namespace {
@@ -44,15 +45,10 @@ void forward_other_kind(const c10::OperatorHandle& op, torch::jit::Stack* stack)
   forward_to_aten(op, stack);
 }
 
-// No data moves, so this is not counted.
-void forward_meta(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const at::AutoDispatchBelowADInplaceOrView below_autograd;
-  forward_to_aten(op, stack);
-}
-
 }  // namespace
 
 TORCH_LIBRARY(gemscopy, m) {
+  register_torchscript_overloads();
   const std::vector<at::Tag> tags{at::Tag::pt2_compliant_tag};
   for (const char* schema : {
            "as_strided_copy(Tensor self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor",
@@ -82,10 +78,12 @@ TORCH_LIBRARY(gemscopy, m) {
   }
 
   using Key = c10::DispatchKey;
-  m.impl("copy_.Tensor", torch::dispatch(Key::CompositeImplicitAutograd, TORCH_FN(copy_tensor)));
-  m.impl("copy_.int", torch::dispatch(Key::CompositeImplicitAutograd, TORCH_FN(copy_int)));
-  m.impl("copy_.float", torch::dispatch(Key::CompositeImplicitAutograd, TORCH_FN(copy_float)));
-  m.impl("stack", torch::dispatch(Key::CompositeImplicitAutograd, TORCH_FN(stack_by_cat)));
+  for (const Key composite : {Key::CompositeImplicitAutograd, Key::FuncTorchBatched}) {
+    m.impl("copy_.Tensor", torch::dispatch(composite, TORCH_FN(copy_tensor)));
+    m.impl("copy_.int", torch::dispatch(composite, TORCH_FN(copy_int)));
+    m.impl("copy_.float", torch::dispatch(composite, TORCH_FN(copy_float)));
+    m.impl("stack", torch::dispatch(composite, TORCH_FN(stack_by_cat)));
+  }
 
   using torch::CppFunction;
   for_each_op([&]<class Op>() {
@@ -95,7 +93,6 @@ TORCH_LIBRARY(gemscopy, m) {
     for (const Key other : {Key::CompositeExplicitAutograd, Key::NestedTensorCPU, Key::NestedTensorCUDA}) {
       m.impl(Op::name, torch::dispatch(other, CppFunction::makeFromBoxedFunction<&forward_other_kind>()));
     }
-    m.impl(Op::name, torch::dispatch(Key::Meta, CppFunction::makeFromBoxedFunction<&forward_meta>()));
     // Otherwise the dispatcher would resolve these bits with aten's clone, uncounted.
     for (const Key lazy_bit : {Key::Conjugate, Key::Negative}) {
       m.impl(Op::name, torch::dispatch(lazy_bit, CppFunction::makeFallthrough()));

@@ -67,7 +67,11 @@ struct ForeachCopyOp {
     }
     return std::nullopt;
   }
-  static void run(TensorList self, TensorList src, bool non_blocking) { kernel::foreach_copy_(self, src, non_blocking); }
+  // aten leaves the version bumps of its foreach ops to their kernels.
+  static void run(TensorList self, TensorList src, bool non_blocking) {
+    kernel::foreach_copy_(self, src, non_blocking);
+    for (const Tensor& tensor : self) tensor.unsafeGetTensorImpl()->bump_version();
+  }
 };
 
 struct SplitOp {

@@ -41,7 +41,12 @@ def _ops(*operands: object) -> Any:
 def _call(name: str, operands: Sequence[object], *arguments: object, out: Tensor | None = None) -> Any:
     if out is None:
         return getattr(_ops(*operands), name).default(*arguments)
-    return getattr(_ops(*operands, out), name).out(*arguments, out=checked.tensor("out", out))
+    op = getattr(_ops(*operands, checked.tensor("out", out)), name)
+    if is_dynamo_compiling() and not out.is_contiguous():  # Dynamo refuses such an `out`
+        result = op.default(*arguments)
+        if (result.shape, result.dtype, result.device) == (out.shape, out.dtype, out.device):
+            return out.copy_(result)
+    return op.out(*arguments, out=out)
 
 
 def copy_(dst: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Tensor:

@@ -7,6 +7,7 @@ added to it: twins of the inline assembly, and checks of what kernels promise th
 import contextlib
 import dataclasses
 import functools
+import threading
 from unittest import mock
 
 import numpy as np
@@ -23,6 +24,7 @@ from . import ptx_twins
 from .memory import program
 
 BY_NAME = {variant.name: variant for variant in VARIANTS}
+_one_at_a_time = threading.Lock()
 TYPES = {"i32": tl.int32, "u32": tl.uint32, "i64": tl.int64}
 
 
@@ -113,14 +115,15 @@ def unpack(variant, block):
     return {name: scalar(kind) if isinstance(kind, str) else tuple(map(scalar, kind)) for name, kind in kinds}
 
 
-def run_launch(name, programs, block, arch=90):
+def run_launch(name, programs, block, arch=90, only=None):
+    """Runs every program of a launch, or `only` those listed."""
     variant = BY_NAME[name]
     assert 0 < programs < 2**31
     arguments = {**unpack(variant, block), **variant.constants(arch)}
-    program.table = np.frombuffer(block, np.int32, variant.table_bytes // 4)
-    with _interpreting(variant.kernel):
+    with _one_at_a_time, _interpreting(variant.kernel):
+        program.table = np.frombuffer(block, np.int32, variant.table_bytes // 4)
         interpreter_builder.set_grid_dim(programs, 1, 1)
-        for index in range(programs):
+        for index in range(programs) if only is None else only:
             interpreter_builder.set_grid_idx(index, 0, 0)
             variant.kernel(*(arguments[parameter] for parameter in variant.kernel.arg_names))
 

@@ -6,6 +6,7 @@ from triton._C.libtriton import interpreter as raw
 
 class Program:
     def __init__(self):
+        self.memory = raw  # this process's own, unless a test stands in for it
         self.shared = None
         self.table = None
         self.readable = None  # (begin, end) ranges that loads must stay within
@@ -20,13 +21,13 @@ class Program:
             assert inside.all(), "a load is out of bounds"
         if other is None:
             other = np.full(addresses.shape, 0x5B, dtype)  # a masked lane's value is undefined
-        return raw.load(addresses, mask, np.ascontiguousarray(np.broadcast_to(other, addresses.shape)), dtype)
+        return self.memory.load(addresses, mask, np.ascontiguousarray(np.broadcast_to(other, addresses.shape)), dtype)
 
     def store(self, addresses, values, mask):
         addresses, mask = self._checked(addresses, mask, values.itemsize)
         if self.stores is not None:
             self.stores.append((addresses[mask][:, None] + np.arange(values.itemsize, dtype=np.uint64)).ravel())
-        raw.store(addresses, np.ascontiguousarray(np.broadcast_to(values, addresses.shape)), mask)
+        self.memory.store(addresses, np.ascontiguousarray(np.broadcast_to(values, addresses.shape)), mask)
 
     @staticmethod
     def _checked(addresses, mask, width):

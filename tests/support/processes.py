@@ -8,6 +8,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# For children that import the test support.
+WITH_SUPPORT = {"PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), str(ROOT / "tests"), os.getenv("PYTHONPATH")]))}
+
 
 def run(*command, env=None, cwd=None, check=True):
     words = [str(word) for word in command]

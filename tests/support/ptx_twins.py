@@ -1,7 +1,6 @@
 """NumPy twins of the inline assembly in aot_kernels/ptx.py, under the same names."""
 
 import numpy as np
-import torch
 import triton.language as tl
 from triton.runtime.interpreter import TensorHandle, _get_np_dtype
 
@@ -44,13 +43,18 @@ def permute_bytes(low, high, selector):
 
 
 def round_to_bf16(value):
-    return _tensor(torch.from_numpy(_data(value)).bfloat16().view(torch.uint16).numpy(), tl.uint16)
+    bits = _data(value).view(np.uint32).astype(np.uint64)
+    return _tensor(np.where(np.isnan(_data(value)), 0x7FFF, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16), tl.uint16)
 
 
 def round_to_finite_fp8(value, mantissa):
-    dtype = torch.float8_e4m3fn if mantissa == 3 else torch.float8_e5m2
-    limit = torch.finfo(dtype).max
-    return _tensor(torch.from_numpy(_data(value)).clamp(-limit, limit).to(dtype).view(torch.uint8).numpy(), tl.int32)
+    data = _data(value).astype(np.float64)
+    exponent, fraction = np.divmod(np.arange(0x7F if mantissa == 3 else 0x7C), 2**mantissa)
+    finite = (fraction / 2**mantissa + (exponent > 0)) * 2.0 ** (np.maximum(exponent, 1) + 1 - 2 ** (6 - mantissa))
+    midpoints = (finite[:-1] + finite[1:]) / 2
+    below, above = (np.searchsorted(midpoints, np.abs(data), side) for side in ("left", "right"))
+    code = np.where(below % 2 == 0, below, above) | np.signbit(data) << 7  # they differ on a tie
+    return _tensor(np.where(np.isnan(data), 0x7F, code), tl.int32)
 
 
 def prefetch(address, mask):

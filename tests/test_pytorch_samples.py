@@ -1,0 +1,46 @@
+"""PyTorch's own sample inputs for these ops."""
+
+import pytest
+import torch
+
+import gemscopy
+from support.tensors import assert_same_tensor, short
+
+pytest.importorskip("expecttest", reason="torch's test support needs it")
+from torch.testing._internal.common_methods_invocations import op_db
+
+
+def into(result, source):
+    return gemscopy.copy_(torch.empty_strided(result.shape, result.stride(), dtype=result.dtype, device=result.device), source)
+
+
+# Each takes aten's result and the sample's arguments, and gets that result from our ops.
+OURS = {
+    "as_strided_copy": lambda _, *args, **kwargs: gemscopy.as_strided_copy(*args, **kwargs),
+    "split_with_sizes_copy": lambda _, *args, **kwargs: gemscopy.split_with_sizes_copy(*args, **kwargs),
+    "zero_": lambda _, x: gemscopy.zero_(x.clone()),
+    "fill": lambda _, x, value: gemscopy.fill_(x.clone(), value),
+    "clone": lambda _, x, **kwargs: gemscopy.clone(x, **kwargs),
+    "cat": lambda _, *args, **kwargs: gemscopy.cat(*args, **kwargs),
+    "stack": lambda _, *args, **kwargs: gemscopy.stack(*args, **kwargs),
+    "contiguous": lambda result, x, **_: into(result, x),
+    "to": lambda result, x, *_, **__: into(result, x) if result.device == x.device else result,
+    "as_strided": lambda result, *_, **__: gemscopy.lift_fresh_copy(result),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64, torch.bool], ids=short)
+@pytest.mark.parametrize("name", OURS)
+def test_samples(kernels, name, dtype):
+    (info,) = (info for info in op_db if info.name == name and not info.variant_test_name)
+    samples = [*info.sample_inputs(kernels.device, dtype)]
+    samples += [sample.noncontiguous() for sample in samples if "as_strided" not in name]
+    with kernels.served():
+        for sample in samples:
+            arguments = sample.input, *sample.args
+            expected = info.op(sample.input.clone() if name == "zero_" else sample.input, *sample.args, **sample.kwargs)
+            actual = OURS[name](expected, *arguments, **sample.kwargs)
+            if name == "as_strided":
+                expected = expected.clone(memory_format=torch.contiguous_format)
+            for ours, theirs in zip(*(r if isinstance(r, tuple) else (r,) for r in (actual, expected)), strict=True):
+                assert_same_tensor(ours, theirs, any_nan=name == "to")
