@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from .addressing import pointer, walk
-from .ptx import store_chunk
+from .ptx import prefetch, store_chunk
 from .unaligned import row_chunks, store_bytes
 
 
@@ -21,7 +21,8 @@ def fill(dst, pattern, count, dims, DST: tl.constexpr, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def fill_ragged(dst, pattern, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
+def fill_ragged(dst, pattern, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
     """Fills rows of at least 16 bytes at any alignment."""
-    address, _, begin, end = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK, VEC)
+    address, _, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
+    prefetch(address + begin, is_partial)  # see Note [Partial sectors]
     store_bytes(address, pattern, begin, end)

@@ -47,7 +47,9 @@ def permute_bytes(low, high, SELECTOR: tl.constexpr):
 @triton.jit
 def round_to_bf16(value):
     """Triton's own cast would merge with an earlier one from an integer, and round once where aten rounds twice."""
-    return tl.inline_asm_elementwise("cvt.rn.bf16x2.f32 $0, $2, $1;", "=r,r,r", [value], tl.uint16, is_pure=True, pack=2)
+    return tl.inline_asm_elementwise(
+        "cvt.rn.bf16x2.f32 $0, $2, $1;", "=r,r,r", [value], tl.uint16, is_pure=True, pack=2
+    )
 
 
 @triton.jit

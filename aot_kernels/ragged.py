@@ -6,14 +6,16 @@
 import triton
 import triton.language as tl
 
-from .addressing import quotient_and_remainder, walk
+from .addressing import pointer, quotient_and_remainder, walk
 from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 
 
 @triton.jit
-def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
+def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
     """Each row gets `chunks` chunks; `count` is their total."""
-    address, src_offset, begin, end = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK, VEC)
+    address, src_offset, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
+    # See Note [Partial sectors]. This adds zero, but makes the thread wait until its sector has arrived.
+    end += tl.load(pointer(address + begin, 1), is_partial, other=0, volatile=True).to(tl.int32) & (gaps - 1)
     words = load_bytes(src, src_begin + src_offset, begin, end, last_word(src, src_end))
     store_bytes(address, words, begin, end)
 

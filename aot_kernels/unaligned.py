@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from .addressing import pointer, quotient_and_remainder, walk
-from .ptx import funnel_shift, prefetch, store_chunk
+from .ptx import funnel_shift, store_chunk
 
 
 @triton.jit
@@ -91,26 +91,22 @@ def store_bytes(address, words, begin, end):
         tl.store(pointer(address + at, 1 << log), piece, (length & (1 << log)) != 0)
 
 
+# Note [Partial sectors]
+# Before the L2 cache can store part of a 32-byte sector, it must fetch the rest, and stores that wait for this
+# hold up all the others. So where rows have `gaps` between them, a kernel asks for those sectors itself.
 @triton.jit
-def row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr, VEC: tl.constexpr):
-    """This program's aligned chunks of destination rows: (address, source offset, begin, end).
+def row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
+    """This program's aligned chunks of destination rows: (address, source offset, begin, end, partial sector).
 
-    Rows start on a 32-byte sector and have an even number of chunks, so that no two warps share a sector.
+    Rows start on a sector and have an even number of chunks, so that no two warps share a sector.
     """
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     row, chunk = quotient_and_remainder(index, chunks)
     dst_row, src_row = walk(row, dims)
     into_row = chunk * 16 - ((dst.to(tl.int32) + dst_row) & 31)
-    address = dst + (dst_row + into_row)
     begin = tl.maximum(-into_row, 0)
     end = tl.where(index < count, row_bytes - into_row, 0)
-    # Where rows have gaps, the cache must fetch the sectors that they end in. It is quicker when asked first.
-    is_partial = ((into_row < 0) & (begin < 16)) | ((end > 0) & (end <= 16) & (end + chunk % 2 * 16 < 32))
-    edge = is_partial & (index < count) & (gaps != 0)
-    if VEC == 1:
-        prefetch(address + begin, edge)
-    else:
-        got = tl.load(pointer(address + begin, 1), edge, other=0, volatile=True)
-        if VEC == 3:
-            end += (got.to(tl.int32) * count == -1).to(tl.int32)
-    return address, src_row + into_row, begin, tl.minimum(end, 16)
+    starts_late = (into_row < 0) & (begin < 16)
+    ends_early = (end <= 16) & (end + chunk % 2 * 16 < 32)
+    is_partial = (starts_late | ends_early) & (end > 0) & (gaps != 0)
+    return dst + (dst_row + into_row), src_row + into_row, begin, tl.minimum(end, 16), is_partial

@@ -77,7 +77,10 @@ class Variant:
             return "i64"
         if name.endswith("dims"):
             return ("i32",) * (4 * self.rank - 2)
-        if name in ("group", "columns", "chunks", "run_vectors", "cell") or (name, self.family) == ("row_bytes", "joined"):
+        if name in ("group", "columns", "chunks", "run_vectors", "cell") or (name, self.family) == (
+            "row_bytes",
+            "joined",
+        ):
             return ("i32",) * 3
         return {"casting": ("i32",) * 2, "pattern": ("u32",) * 4}.get(name, "i32")
 
@@ -119,24 +122,26 @@ def _rows() -> Iterator[Variant]:
         yield Variant("rows", 1024, 128, src, dst, casts=True, rank=5)
     for rank in (2, 6):
         yield Variant("joined", 128, 128, rank=rank)
-        for vec in (1, 2, 3):
-            yield Variant("ragged", 128, 128, rank=rank, vec=vec)
+        yield Variant("ragged", 128, 128, rank=rank)
 
 
 def _transposes() -> Iterator[Variant]:
     for width, side, threads in ((1, 64, 128), (1, 128, 256), (2, 32, 128), (2, 64, 128), (4, 32, 128)):
         yield Variant("tile", side, threads, width, width, rank=4, block_b=side)
+    for width, rank in product((1, 2), (2, 6)):
+        yield Variant("tile_ragged", 64, 128, width, width, rank=rank, block_b=128 // width)
     for width, a, b, threads in (
-        (1, 64, 128, 128), (1, 128, 128, 256), (2, 64, 64, 128), (2, 64, 64, 256), (2, 32, 256, 512), (2, 64, 64, 64),
-    ):  # fmt: skip
-        for rank in (2, 6):
-            yield Variant("tile_ragged", a, threads, width, width, rank=rank, block_b=b)
-    for width, a, b, threads in ((1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (4, 32, 64, 256), (8, 32, 32, 256)):
+        (1, 32, 128, 256),
+        (2, 32, 32, 128),
+        (2, 32, 128, 256),
+        (4, 32, 64, 256),
+        (8, 32, 32, 256),
+    ):
         yield Variant("staged", a, threads, width, width, rank=5, block_b=b)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
-    for width, (a, b, threads) in product(WIDTHS, ((128, 32, 256), (128, 16, 256), (256, 16, 256), (128, 16, 128))):
-        yield Variant("staged_cells", a, threads, width, width, rank=5, block_b=b)
+    for width in WIDTHS:
+        yield Variant("staged_cells", 128, 256, width, width, rank=5, block_b=32)
 
 
 def _gathers() -> Iterator[Variant]:
@@ -150,8 +155,7 @@ def _fills() -> Iterator[Variant]:
     yield Variant("fill", 256, 128, dst=16, rank=1)
     for width, rank in product((*WIDTHS, 16), (3, DEEPEST_RANK)):
         yield Variant("fill", 512, 128, dst=width, rank=rank)
-    for vec in (1, 2):
-        yield Variant("fill_ragged", 256, 128, rank=4, vec=vec)
+    yield Variant("fill_ragged", 256, 128, rank=4)
 
 
 def _batches() -> Iterator[Variant]:

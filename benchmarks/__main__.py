@@ -17,9 +17,13 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression that 'group/case' must contain")
     parser.add_argument("--seed", type=int, nargs="+", default=[0], help="draws the fresh permutations and slices")
-    parser.add_argument("--no-inductor", action="store_true", help="skip Inductor, whose compiles take most of the time")
+    parser.add_argument(
+        "--no-inductor", action="store_true", help="skip Inductor, whose compiles take most of the time"
+    )
     parser.add_argument("--list", action="store_true", help="print the cases and stop; needs no GPU")
-    parser.add_argument("--output", type=Path, default=Path("bench-results"), help="the folder for the JSON and the chart")
+    parser.add_argument(
+        "--output", type=Path, default=Path("bench-results"), help="the folder for the JSON and the chart"
+    )
     options = parser.parse_args()
     try:
         options.filter = re.compile(options.filter)
@@ -31,7 +35,12 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments()
     with_inductor = not options.no_inductor
-    every_job = [*device_suite.jobs(options.seed, with_inductor), *eager_suite.jobs(), *process_suite.jobs(), *model_suite.jobs()]
+    every_job = [
+        *device_suite.jobs(options.seed, with_inductor),
+        *eager_suite.jobs(),
+        *process_suite.jobs(),
+        *model_suite.jobs(),
+    ]
     jobs = [job for job in every_job if options.filter.search(f"{job.group}/{job.name}")]
     if not jobs:
         sys.exit(f"no case matches the filter {options.filter.pattern!r}; --list shows them")
@@ -60,7 +69,12 @@ def main() -> None:
 
     options.output.mkdir(parents=True, exist_ok=True)
     machine = f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
-    record = {"machine": machine, "seeds": options.seed, "startup": startup, "results": list(map(dataclasses.asdict, results))}
+    record = {
+        "machine": machine,
+        "seeds": options.seed,
+        "startup": startup,
+        "results": list(map(dataclasses.asdict, results)),
+    }
     (options.output / "results.json").write_text(json.dumps(record, indent=1))
     has_chart = report.save_chart(results, machine, options.output / "chart.png")
     print(f"saved results.json{' and chart.png' if has_chart else ''} in {options.output}")

@@ -117,7 +117,9 @@ def random_slices(seed: int) -> Iterator[CopyCase]:
         dtype = (torch.uint8, torch.float16, torch.float16, torch.float32)[index % 4]
         width = round(2 ** rng.uniform(5, 13))
         rows = RANDOM_CASE_BYTES // dtype.itemsize // width
-        dst, src = (meta((rows, width + rng.randint(4, 9)), dtype).narrow(1, rng.randint(0, 3), width) for _ in range(2))
+        dst, src = (
+            meta((rows, width + rng.randint(4, 9)), dtype).narrow(1, rng.randint(0, 3), width) for _ in range(2)
+        )
         dense = meta((rows, width), dtype)
         dst, src = ((dense, src), (dst, dense), (dst, src))[index % 3]
         yield CopyCase.between("fresh unaligned slices", f"seed{seed}_slice_{width}_{index}", dst, src)
@@ -141,7 +143,9 @@ def switched_casts() -> Iterator[CopyCase]:
             "unaligned": meta((rows, 4099), src_dtype)[:, 3:],
         }
         has_own_flat_kernel = index >= 16
-        for layout in ("transposed", "unaligned") if has_own_flat_kernel else ("flat", ("transposed", "unaligned")[index % 2]):
+        for layout in (
+            ("transposed", "unaligned") if has_own_flat_kernel else ("flat", ("transposed", "unaligned")[index % 2])
+        ):
             dst = meta((rows, 4096), dst_dtype)
             yield CopyCase.between("switched casts", f"{names[0]}_to_{names[1]}_{layout}", dst, sources[layout])
 

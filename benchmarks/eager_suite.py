@@ -22,7 +22,12 @@ def values(*shape: int, dtype: torch.dtype = torch.float16) -> Tensor:
 
 
 def compare(
-    group: str, name: str, theirs: Callable[[], Any], ours: Callable[[], Any], calls: int, written: list[Tensor] | None = None
+    group: str,
+    name: str,
+    theirs: Callable[[], Any],
+    ours: Callable[[], Any],
+    calls: int,
+    written: list[Tensor] | None = None,
 ) -> Result:
     """Checks that both calls give, or write into `written`, the same values; then times them."""
 
@@ -54,9 +59,11 @@ def time_small_call(name: str) -> Result:
 
 def time_split(case: dict[str, Any], with_out: bool) -> Result:
     source, sizes, dim = values(*case["shape"], dtype=getattr(torch, case["dtype"])), case["sizes"], case["dim"]
-    out = list(torch.split_with_sizes_copy(source, sizes, dim)) if with_out else None
+    out = [source.new_empty(piece.shape) for piece in source.split(sizes, dim)] if with_out else None
     options = {"out": out} if with_out else {}
-    theirs, ours = (functools.partial(m.split_with_sizes_copy, source, sizes, dim, **options) for m in (torch, gemscopy))
+    theirs, ours = (
+        functools.partial(m.split_with_sizes_copy, source, sizes, dim, **options) for m in (torch, gemscopy)
+    )
     return compare("splits with out=" if with_out else "splits", case["name"], theirs, ours, LIST_CALLS, out)
 
 
@@ -88,14 +95,20 @@ STRIDED_INPUTS: dict[str, Callable[[], tuple[Any, ...]]] = {
     "cat_transposed": lambda: ("cat", [values(4096, 2048).T for _ in range(4)], 0),
     "cat_broadcast_token": lambda: ("cat", [values(1, 1, 768).expand(256, 1, 768), values(256, 768, 196).mT], 1),
     "stack_slices": lambda: ("stack", [values(1024, 3072)[:, 1024:2048] for _ in range(24)], 0),
-    "foreach_transposed": lambda: ("foreach", [values(512, 768) for _ in range(48)], [values(768, 512).T for _ in range(48)]),
+    "foreach_transposed": lambda: (
+        "foreach",
+        [values(512, 768) for _ in range(48)],
+        [values(768, 512).T for _ in range(48)],
+    ),
 }
 
 
 def time_list_op(group: str, name: str, make: Callable[[], tuple[Any, ...]]) -> Result:
     op, *arguments = make()
     is_foreach = op == "foreach"
-    functions = (torch._foreach_copy_, gemscopy.foreach_copy_) if is_foreach else (getattr(torch, op), getattr(gemscopy, op))
+    functions = (
+        (torch._foreach_copy_, gemscopy.foreach_copy_) if is_foreach else (getattr(torch, op), getattr(gemscopy, op))
+    )
     theirs, ours = (functools.partial(function, *arguments) for function in functions)
     return compare(group, name, theirs, ours, LIST_CALLS, arguments[0] if is_foreach else None)
 

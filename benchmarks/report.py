@@ -61,7 +61,9 @@ def save_chart(results: list[Result], title: str, path: Path) -> bool:
                 axes.plot(sorted(percent for _, percent in points), ".-", color=colour, label=contender)
         axes.axhline(100, color="black", linewidth=0.6)
         label = "bytes read and written" if is_sweep else "cases, slowest first"
-        axes.set(title=group, xlabel=label, ylabel="% of a flat copy's speed" if index % columns == 0 else "", ylim=(0, 125))
+        axes.set(
+            title=group, xlabel=label, ylabel="% of a flat copy's speed" if index % columns == 0 else "", ylim=(0, 125)
+        )
     figure.axes[0].legend(loc="lower right")
     figure.suptitle(title)
     figure.savefig(path, dpi=100)

@@ -1,6 +1,7 @@
 """How the benchmark measures. docs/performance.md describes the method."""
 
 import functools
+import itertools
 import math
 import statistics
 import time
@@ -45,7 +46,7 @@ def device_time(call: Callable[..., object], sets: Sequence[Sequence[object]]) -
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    return float(statistics.median(a.elapsed_time(b) for a, b in zip(marks, marks[1:])) * 1000 / calls)
+    return float(statistics.median(a.elapsed_time(b) for a, b in itertools.pairwise(marks)) * 1000 / calls)
 
 
 def _flip_bits(dst: Tensor, src: Tensor) -> None:

@@ -39,7 +39,9 @@ def parse(text: str) -> Architectures:
     for entry in filter(None, re.split(r"[;,\s]+", expanded)):
         match = re.fullmatch(r"(\d+)\.(\d)[af]?(\+PTX)*", entry)
         if match is None:
-            raise SystemExit(f"gemscopy: TORCH_CUDA_ARCH_LIST={text!r} holds {entry!r}; write entries like 9.0 or 8.0+PTX")
+            raise SystemExit(
+                f"gemscopy: TORCH_CUDA_ARCH_LIST={text!r} holds {entry!r}; write entries like 9.0 or 8.0+PTX"
+            )
         capabilities.append(int(match[1] + match[2]))
     chosen = _from_capabilities(capabilities, "+PTX" in expanded)
     if not chosen.cubins:

@@ -48,7 +48,9 @@ def _ninja_file(compiler: list[str], torch: Torch, generated: Path) -> str:
     flags += ["-isystem", str(torch.root / "include"), *shlex.split(os.environ.get("CXXFLAGS", ""))]
     link = ["-shared", "-s", f"-L{torch.root / 'lib'}", *shlex.split(os.environ.get("LDFLAGS", ""))]
     library = [source for folder in ("ops", "launch", "plan") for source in sorted((SOURCES / folder).glob("*.cpp"))]
-    objects = {f"{source.parent.name}_{source.stem}.o": source for source in (*library, *sorted(generated.glob("*.cpp")))}
+    objects = {
+        f"{source.parent.name}_{source.stem}.o": source for source in (*library, *sorted(generated.glob("*.cpp")))
+    }
     compiles = "".join(f"build {name}: compile {_path(source)}\n" for name, source in objects.items())
     # The libraries find torch's beside their own package.
     return f"""

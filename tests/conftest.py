@@ -9,11 +9,17 @@ from support.interpreter import interpreted
 ON_KERNELS = ["interpreter", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
-def pytest_collection_modifyitems(items):
-    if not torch.cuda.is_available():
-        for item in items:
-            if item.get_closest_marker("gpu"):
-                item.add_marker(pytest.mark.skip(reason="needs a CUDA GPU"))
+def pytest_addoption(parser):
+    parser.addoption("--packages", action="store_true", help="also build and install a wheel, an sdist and a git URL")
+
+
+def pytest_collection_modifyitems(config, items):
+    has_gpu = torch.cuda.is_available()
+    for item in items:
+        if item.get_closest_marker("gpu") and not has_gpu:
+            item.add_marker(pytest.mark.skip(reason="needs a CUDA GPU"))
+        if item.get_closest_marker("packages") and not config.getoption("--packages"):
+            item.add_marker(pytest.mark.skip(reason="takes minutes and downloads: pass --packages"))
 
 
 @pytest.fixture(autouse=True)

@@ -57,7 +57,9 @@ def main(device):
             torch.testing.assert_close(actual, expected, rtol=0, atol=0)
             assert seen.launches > 0
             assert name == "ddp" or any("batch_raw" in kernel for kernel in seen.kernels)
-            sys.stdout.write(f"{name} is identical on rank {dist.get_rank()} with {backend}: {seen.launches} launches\n")
+            sys.stdout.write(
+                f"{name} is identical on rank {dist.get_rank()} with {backend}: {seen.launches} launches\n"
+            )
     dist.destroy_process_group()
 
 

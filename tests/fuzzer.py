@@ -103,7 +103,10 @@ def draw_pair(draw):
 def draw_as_strided(draw, with_out):
     view = draw.layout(draw.shape(), repeats=0.05)
     source = draw.tensor((max(view.end - draw.rarely(), 0),), draw.usual_dtype)
-    strides = [-1 if draw.rarely(0.005) else draw.rng.randint(0, stride) if draw.rarely(0.1) else stride for stride in view.stride]
+    strides = [
+        -1 if draw.rarely(0.005) else draw.rng.randint(0, stride) if draw.rarely(0.1) else stride
+        for stride in view.stride
+    ]
     arguments = source, list(view.shape), strides, None if draw.rarely(0.2) else view.offset
     return arguments, {"out": draw.out(view.shape, source)} if with_out else {}
 
@@ -220,7 +223,9 @@ def fill_buffer(dtype, length, generator, device):
     # The CPU's casts from floats that an integer cannot hold are no oracle, and aten alters odd bool bytes.
     if dtype == torch.bool or length == 0 or (device == "cpu" and (dtype.is_floating_point or dtype.is_complex)):
         return torch.randint(2 if dtype == torch.bool else 100, (length,), generator=generator, device=device).to(dtype)
-    return torch.randint(256, (length * dtype.itemsize,), dtype=torch.uint8, generator=generator, device=device).view(dtype)
+    return torch.randint(256, (length * dtype.itemsize,), dtype=torch.uint8, generator=generator, device=device).view(
+        dtype
+    )
 
 
 def attempt(op, buffers, arguments):
@@ -235,7 +240,11 @@ def attempt(op, buffers, arguments):
 
 
 def bits(tensors):
-    flat = [torch.empty(t.numel(), dtype=t.dtype, device=t.device).view(t.shape).copy_(t).view(-1) for t in tensors if t.numel()]
+    flat = [
+        torch.empty(t.numel(), dtype=t.dtype, device=t.device).view(t.shape).copy_(t).view(-1)
+        for t in tensors
+        if t.numel()
+    ]
     return torch.cat([t.view(torch.uint8) for t in flat]) if flat else torch.empty(0)
 
 
@@ -288,9 +297,13 @@ def run_seeds(seeds, device, most_elements):
 def main():
     parser = argparse.ArgumentParser(prog="scripts/fuzz", description=__doc__.splitlines()[0])
     parser.add_argument("--cases", type=int, default=10_000)
-    parser.add_argument("--seed", type=int, default=random.randrange(2**40), help="the first case's seed; the rest follow it")
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(2**40), help="the first case's seed; the rest follow it"
+    )
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--interpreter", action="store_true", help="run the kernels on the CPU, slowly, in place of a GPU")
+    parser.add_argument(
+        "--interpreter", action="store_true", help="run the kernels on the CPU, slowly, in place of a GPU"
+    )
     options = parser.parse_args()
     if min(options.cases, options.workers) < 1:
         parser.error(f"--cases and --workers must be at least 1, but are {options.cases} and {options.workers}")
@@ -300,12 +313,18 @@ def main():
     seeds = range(options.seed, options.seed + options.cases)
     print(f"{options.cases} cases from seed {options.seed} on {device}", flush=True)
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
-        shares = [pool.submit(run_seeds, seeds[i :: options.workers], device, most_elements) for i in range(options.workers)]
+        shares = [
+            pool.submit(run_seeds, seeds[i :: options.workers], device, most_elements) for i in range(options.workers)
+        ]
         counts, faults, stats = zip(*(share.result() for share in shares), strict=True)
     counts, faults = sum(counts, Counter()), [fault for share in faults for fault in share]
     kernels, fallbacks = (sum((Counter(one[key]) for one in stats), Counter()) for key in ("kernels", "fallbacks"))
     invalid = sum(count for (_, is_valid), count in counts.items() if not is_valid)
-    print(*faults[:20], f"{len(faults)} mismatches in {counts.total()} cases, of which {invalid} were invalid calls", sep="\n")
+    print(
+        *faults[:20],
+        f"{len(faults)} mismatches in {counts.total()} cases, of which {invalid} were invalid calls",
+        sep="\n",
+    )
     print(f"{kernels.total()} launches of {len(kernels)} variants; fallbacks: {dict(fallbacks)}")
     if faults:
         print("repeat one with: scripts/fuzz --cases 1 --seed SEED" + " --interpreter" * options.interpreter)

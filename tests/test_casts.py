@@ -9,11 +9,10 @@ import torch
 import gemscopy
 from gemscopy import _C
 from support.backends import on_kernels
+from support.interpreter import interpreted
 from support.tensors import CASTABLE, INTEGERS, assert_same_bits, noise, short
 
-PAIRS = [
-    pytest.param(src, dst, id=f"{short(src)}-{short(dst)}") for src, dst in itertools.permutations(CASTABLE, 2)
-]
+PAIRS = [pytest.param(src, dst, id=f"{short(src)}-{short(dst)}") for src, dst in itertools.permutations(CASTABLE, 2)]
 ROUNDING_EDGES = [
     0.0, 0.5, 1.5, 2.5, 127.9, 128.0, 200.7, 255.9, 256.0, 300.0, 448.0, 463.9, 464.0, 465.0, 57344.0, 61439.0, 61440.0,
     65504.0, 65519.0, 65520.0, 2.0**-9, 2.0**-10, 2.0**-10 * 1.01, 2.0**-17, 2.0**-24, 2.0**-25, 2.0**-149, 5e-324,
@@ -28,7 +27,9 @@ def samples(dtype, device):
         stride = 1 if device == "cuda" or dtype.itemsize == 1 else 13
         bits = torch.arange(0, 256**dtype.itemsize, stride).to(torch.uint8 if dtype.itemsize == 1 else torch.int16)
         return bits.view(dtype).to(device)
-    edges = torch.tensor(ROUNDING_EDGES, dtype=torch.float64) if dtype.is_floating_point else torch.tensor(INTEGER_EDGES)
+    edges = (
+        torch.tensor(ROUNDING_EDGES, dtype=torch.float64) if dtype.is_floating_point else torch.tensor(INTEGER_EDGES)
+    )
     spread = torch.randn(1000, dtype=torch.float64) * 2.0 ** torch.randint(-20, 40, (1000,))
     parts = [edges, -edges, spread if dtype.is_floating_point else spread.long()]
     return torch.cat([*(part.to(dtype) for part in parts), noise(1000, dtype, "cpu")]).to(device)
@@ -40,7 +41,11 @@ def defined_on_the_cpu(values, dst):
         return values
     low, high = (-(2**62), 2**62) if dst == torch.uint8 else (torch.iinfo(dst).min - 1, torch.iinfo(dst).max + 1)
     exact = values.double()
-    return values.view(torch.uint8).view(len(values), -1)[(exact > float(low)) & (exact < float(high))].view(values.dtype)[:, 0]
+    return (
+        values.view(torch.uint8)
+        .view(len(values), -1)[(exact > float(low)) & (exact < float(high))]
+        .view(values.dtype)[:, 0]
+    )
 
 
 def expected_cast(values, dst):
@@ -60,6 +65,15 @@ def test_cast_equals_atens(kernels, src, dst):
     assert any("batch_cast" in name for name in seen.kernels)
     assert_same_bits(flat, expected, any_nan=True)
     assert_same_bits(batched, expected, any_nan=True)
+
+
+@pytest.mark.parametrize("src", [torch.float16, torch.float32, torch.int32], ids=short)
+@pytest.mark.parametrize("dst", [torch.float8_e4m3fn, torch.float8_e5m2], ids=short)
+def test_fp8_on_gpus_without_the_instruction(src, dst):
+    values = samples(src, "cpu")
+    with interpreted(arch=80), on_kernels():
+        actual = gemscopy.copy_(torch.empty_like(values, dtype=dst), values)
+    assert_same_bits(actual, values.to(dst), any_nan=True)
 
 
 def cast(kernels, values, src, dst):

@@ -16,9 +16,11 @@ DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 def _fresh_compiler():
     torch.compiler.reset()
     # Inductor's caches do not know when this library has changed.
-    with torch._inductor.config.patch(fx_graph_cache=False, compile_threads=1):
-        with torch._functorch.config.patch(enable_autograd_cache=False):
-            yield
+    with (
+        torch._inductor.config.patch(fx_graph_cache=False, compile_threads=1),
+        torch._functorch.config.patch(enable_autograd_cache=False),
+    ):
+        yield
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -217,11 +217,17 @@ IN_PLACE = {
     "tensor_overload": lambda ops, b: ops.copy_.Tensor(b.arange(2, 3), b.arange(3)),
     "int_on_a_slice": lambda ops, b: ops.copy_.int(b.arange(2, 4, dtype=torch.int32)[:, 1:3], 7),
     "int_stride_zero": lambda ops, b: ops.copy_.int(b.arange(3).expand(2, 3), 7),
-    "foreach_broadcast": lambda ops, b: ops._foreach_copy_([b.arange(2, 3), b.arange(0)], [b.arange(3) + 5, b.arange(1)]),
-    "foreach_casts": lambda ops, b: ops._foreach_copy_([b.arange(3, dtype=f16), b.arange(2)], [-b.arange(3), b.arange(2, dtype=i64) + 4]),
+    "foreach_broadcast": lambda ops, b: ops._foreach_copy_(
+        [b.arange(2, 3), b.arange(0)], [b.arange(3) + 5, b.arange(1)]
+    ),
+    "foreach_casts": lambda ops, b: ops._foreach_copy_(
+        [b.arange(3, dtype=f16), b.arange(2)], [-b.arange(3), b.arange(2, dtype=i64) + 4]
+    ),
     "foreach_wrong_length": lambda ops, b: ops._foreach_copy_([b.arange(3)], [b.arange(3), b.arange(3)]),
-    "foreach_second_is_wrong": lambda ops, b: ops._foreach_copy_([b.arange(3), b.arange(3)], [-b.arange(3), b.arange(4)]),
-}  # fmt: skip
+    "foreach_second_is_wrong": lambda ops, b: ops._foreach_copy_(
+        [b.arange(3), b.arange(3)], [-b.arange(3), b.arange(4)]
+    ),
+}
 LAZY_BITS = {
     "same_bytes_negated": pair(lambda x, m, b: (x, x._neg_view())),
     "conj_source": pair(lambda x, m, b: (complex_values(b) * 0, complex_values(b).conj())),
@@ -270,7 +276,8 @@ def test_inference_mode(backend):
 SCALARS = [
     (torch.uint8, 300), (torch.uint8, -256), (torch.uint8, -1), (torch.uint8, -255), (torch.uint8, -1.0),
     (torch.uint8, 255.5), (torch.uint8, 2.7), (torch.int8, 128), (torch.int32, 2**31), (torch.int32, math.nan),
-    (torch.int32, math.inf), (i64, 2**63), (i64, 2**64), (i64, 2**53 + 1), (torch.uint64, 2**64 - 1), (torch.uint64, -1),
+    (torch.int32, math.inf), (i64, 2**63), (i64, 2**64), (i64, 2**53 + 1), (torch.uint64, 2**64 - 1),
+    (torch.uint64, -1), (f16, -65504),
     (f16, 65505.0), (f16, 70000), (f16, math.inf), (f32, 1e39), (torch.bfloat16, 1e39), (torch.float8_e4m3fn, 1000.0),
     (torch.float8_e4m3fn, math.inf), (f32, 1 + 0j), (f32, 1 + 2j), (torch.bool, 2), (torch.bool, 0.5),
     (torch.bool, math.nan), (f64, 0.1), (f32, -0.0), (f32, True), (torch.complex64, 1e39j),
@@ -309,7 +316,10 @@ def channels_last(b, channels):
 
 
 LISTS = {
-    "promotion": lambda b: ([b.arange(2, 2, dtype=i64), b.arange(1, 2, dtype=f16), b.arange(1, 2, dtype=torch.bool)], 0),
+    "promotion": lambda b: (
+        [b.arange(2, 2, dtype=i64), b.arange(1, 2, dtype=f16), b.arange(1, 2, dtype=torch.bool)],
+        0,
+    ),
     "two_halves": lambda b: ([b.arange(2, dtype=torch.bfloat16), b.arange(2, dtype=f16)], 0),
     "float8_and_float": lambda b: ([b.arange(2, dtype=torch.float8_e5m2), b.arange(2)], 0),
     "legacy_empty": lambda b: ([b.arange(0, dtype=f64), b.arange(2, 3), b.arange(0), b.arange(2, 1)], 1),
@@ -355,7 +365,9 @@ def test_schemas_are_atens():
     assert len(names) == 21
     for name in names:
         op, _, overload = name.removeprefix("gemscopy::").partition(".")
-        ours, theirs = (getattr(getattr(space, op), overload or "default") for space in (torch.ops.gemscopy, torch.ops.aten))
+        ours, theirs = (
+            getattr(getattr(space, op), overload or "default") for space in (torch.ops.gemscopy, torch.ops.aten)
+        )
         assert str(ours._schema).removeprefix("gemscopy") == str(theirs._schema).removeprefix("aten")
 
 

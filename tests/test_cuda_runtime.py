@@ -10,7 +10,7 @@ import torch
 import gemscopy
 from support.backends import on_kernels
 from support.processes import WITH_SUPPORT, python
-from support.tensors import noise
+from support.tensors import Layout, meta, noise
 
 pytestmark = pytest.mark.gpu
 
@@ -116,7 +116,11 @@ def test_a_million_calls_from_eight_threads_leak_nothing():
         assert all(pool.map(work, range(8), [rounds] * 8))
         torch.cuda.synchronize()
         with open("/proc/self/statm") as file:
-            return int(file.read().split()[1]) * resource.getpagesize(), torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
+            return (
+                int(file.read().split()[1]) * resource.getpagesize(),
+                torch.cuda.memory_allocated(),
+                torch.cuda.memory_reserved(),
+            )
 
     streams = [torch.cuda.Stream() for _ in range(8)]
     with ThreadPoolExecutor(8) as pool:
@@ -128,19 +132,21 @@ def test_a_million_calls_from_eight_threads_leak_nothing():
 
 
 HUGE = 2**32 + 2**20
-# Each makes a destination and a source of more than 2^32 elements out of two flat buffers.
+ODD = 65537  # its square is just over 2^32
+DEEP = [3] * 12 + [2] * 13
+# By family: the destination and the source, which are made to cast if the name says so.
 HUGE_COPIES = {
-    "rows": lambda dst, src: (dst[:HUGE], src[:HUGE]),
-    "rows_cast": lambda dst, src: (dst[:HUGE].view(torch.int8), src[:HUGE]),
-    "joined": lambda dst, src: (dst[: 65537**2].view(65537, -1), src.as_strided((65537, 65537), (65539, 1), 1)),
-    "ragged": lambda dst, src: (dst.as_strided((65537, 65537), (65539, 1), 1), src[: 65537**2].view(65537, -1)),
-    "tile": lambda dst, src: (dst[:HUGE].view(2**16 + 16, -1), src[:HUGE].view(2**16, -1).T),
-    "tile_ragged": lambda dst, src: (dst[: 65537**2].view(65537, -1), src[: 65537**2].view(65537, -1).T),
-    "staged_cast": lambda dst, src: (dst[: 65537**2].view(65537, -1).view(torch.int8), src[: 65537**2].view(65537, -1).T),
-    "staged_cells": lambda dst, src: (dst[: 29309**2 * 5].view(29309, -1, 5), src[: 29309**2 * 5].view(29309, -1, 5).transpose(0, 1)),
-    "gather": lambda dst, src: (dst[: HUGE + 1].view(-1, 3), src[: HUGE + 1].view(3, -1).T),
-    "batch": lambda dst, src: (dst[: 3**12 * 2**13].view([3] * 12 + [2] * 13), src[: 3**12 * 2**13].view([2] * 13 + [3] * 12).permute(*range(24, -1, -1))),
-}  # fmt: skip
+    "rows_b8": (meta(HUGE), meta(HUGE)),
+    "rows_cast": (meta(HUGE), meta(HUGE)),
+    "joined": (meta(ODD, ODD), meta(ODD, ODD + 2)[:, 1:-1]),
+    "ragged": (meta(ODD, ODD + 2)[:, 1:-1], meta(ODD, ODD)),
+    "tile_b8": (meta(2**16 + 16, 2**16), meta(2**16, 2**16 + 16).T),
+    "tile_ragged": (meta(ODD, ODD), meta(ODD, ODD).T),
+    "staged_cast": (meta(ODD, ODD), meta(ODD, ODD).T),
+    "staged_cells": (meta(29309, 29309, 5), meta(29309, 29309, 5).transpose(0, 1)),
+    "gather": (meta(4, HUGE // 12 + 1, 3), meta(4, 3, HUGE // 12 + 1).mT),
+    "batch": (meta(*DEEP), meta(*DEEP[::-1]).permute(*range(24, -1, -1))),
+}
 
 
 @pytest.fixture(scope="module")
@@ -156,8 +162,12 @@ def huge_buffers():
 def test_more_than_2_to_the_32_elements(huge_buffers, family):
     buffer, src_buffer = huge_buffers
     expected = buffer.fill_(1).clone()
-    torch.Tensor.copy_(*HUGE_COPIES[family](expected, src_buffer))
-    dst, src = HUGE_COPIES[family](buffer, src_buffer)
+    dst_layout, src_layout = map(Layout.of, HUGE_COPIES[family])
+    dst, src = (
+        dst_layout.view(buffer),
+        src_layout.view(src_buffer.view(torch.int8 if "cast" in family else torch.uint8)),
+    )
+    dst_layout.view(expected).copy_(src)
     with on_kernels() as seen:
         gemscopy.copy_(dst, src)
     assert dst.numel() > 2**32 and any(name.startswith(f"gemscopy_{family}") for name in seen.kernels), seen
@@ -167,7 +177,7 @@ def test_more_than_2_to_the_32_elements(huge_buffers, family):
 @pytest.mark.slow
 def test_huge_fills_and_splits(huge_buffers):
     buffer, source = huge_buffers
-    for view in (lambda t: t[:HUGE], lambda t: t.as_strided((65537, 65537), (65539, 1), 1)):
+    for view in (lambda t: t[:HUGE], lambda t: t.as_strided((ODD, ODD), (ODD + 2, 1), 1)):
         expected = buffer.fill_(1).clone()
         view(expected).fill_(7)
         with on_kernels():

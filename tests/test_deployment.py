@@ -22,8 +22,15 @@ def examples(tmp_path_factory):
         pytest.skip("needs cmake")
     build = tmp_path_factory.mktemp("examples")
     package = run(sys.executable, "-m", "gemscopy", "--cmake-dir").stdout.strip()
-    options = [f"-Dgemscopy_DIR={package}", f"-DGEMSCOPY_PYTHON={sys.executable}", "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed"]
-    options += ["-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror", *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CUDA", "CUDAToolkit"))]
+    options = [
+        f"-Dgemscopy_DIR={package}",
+        f"-DGEMSCOPY_PYTHON={sys.executable}",
+        "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed",
+    ]
+    options += [
+        "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror",
+        *(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CUDA", "CUDAToolkit")),
+    ]
     run("cmake", "-S", ROOT / "examples" / "cpp", "-B", build, *options)
     run("cmake", "--build", build, "--parallel", "2")
     assert not any("cuda_runtime" in path.read_text() for path in build.rglob("*.o.d"))
@@ -70,7 +77,9 @@ def test_forked_dataloader_workers():
     """)
 
 
-PAGES = [page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))) if "```python" in page.read_text()]
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))) if "```python" in page.read_text()
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -82,7 +82,9 @@ def test_other_kinds_of_tensor(kind, call):
             result = CALLS[call](ops, KINDS[kind]())
         except RuntimeError as error:
             return type(error)
-        values = None if result.is_meta else (result.dequantize() if result.is_quantized else result.to_dense()).tolist()
+        values = (
+            None if result.is_meta else (result.dequantize() if result.is_quantized else result.to_dense()).tolist()
+        )
         return result.layout, result.dtype, result.shape, values
 
     with activity() as seen:

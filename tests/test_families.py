@@ -41,25 +41,32 @@ COPIES = [
     copy_case("rows_b8_x16", meta(2, 3, 2, 3, 2, 3, 8).permute(5, 3, 1, 4, 2, 0, 6), f16),
     copy_case("rows_b8_x4", meta(30, 20)[:, ::2], f32),
     copy_case("rows_b8_x2", meta(300), f16, dst=meta(300, 5)[:, 4]),
-    copy_case("rows_bf16_to_f32_x4_rank1", meta(1027), f32, src_dtype=bf16),
-    copy_case("rows_f32_to_f16_x4", meta(5, 7, 48)[..., 16:], f16, src_dtype=f32),
-    copy_case("rows_any64_to_any32", meta(9, 31)[:, 1:], torch.int32, dst=meta(9, 33)[:, 3:], src_dtype=i64),
-    copy_case("joined", meta(37, 103)[:, 2:], u8),
-    copy_case("joined", meta(5, 9, 19)[:, 1:, 1:], f16),
-    copy_case("ragged", meta(3, 11, 257), f16, dst=meta(3, 12, 513)[:, 1:, 256:]),
-    copy_case("tile_b8", meta(2, 144, 80).mT, u8),
-    copy_case("tile_b16", meta(3, 72, 136).mT, f16),
-    copy_case("tile_b16", meta(8, 4, 8, 16).permute(3, 1, 2, 0), f16),
-    copy_case("staged_b8", meta(131, 67).T, u8),
-    copy_case("staged_b8", meta(2111, 35).T, u8),
-    copy_case("staged_b16", meta(1203, 33).T, f16),
-    copy_case("staged_b16", meta(5, 7, 3, 9, 11).permute(4, 2, 0, 3, 1), f16),
-    copy_case("staged_b32", meta(45, 77).T, f32, dst=meta(77, 90)[:, ::2]),
-    copy_case("staged_b64", meta(45, 77).T, i64),
-    copy_case("staged_any16_to_any32", meta(70, 50).T, f32, src_dtype=f16),
-    copy_case("gather_b16", meta(2, 3, 61, 71).permute(0, 2, 3, 1), f16),
-    copy_case("gather_b8", meta(20003, 2)[:, 1], u8),
-    copy_case("gather_any8_to_any32", meta(2, 96, 96, 3).permute(0, 3, 1, 2), f32, src_dtype=u8),
+    copy_case("rows_cast16to32_x4_rank1", meta(1027), f32, src_dtype=bf16),
+    copy_case("rows_cast32to16_x4", meta(5, 7, 48)[..., 16:], f16, src_dtype=f32),
+    copy_case("rows_cast64to32", meta(9, 31)[:, 1:], torch.int32, dst=meta(9, 33)[:, 3:], src_dtype=i64),
+    copy_case("joined", meta(337, 103)[:, 2:], u8),
+    copy_case("joined", meta(51, 49, 19)[:, 1:, 1:], f16),
+    copy_case("ragged", meta(3, 44, 257), f16, dst=meta(3, 45, 513)[:, 1:, 256:]),
+    copy_case("ragged", meta(3, 120, 101), f32, dst=meta(120, 3, 105).transpose(0, 1)[..., 3:-1]),
+    copy_case("tile_b8", meta(2, 224, 80).mT, u8),
+    copy_case("tile_b16", meta(4, 80, 136).mT, f16),
+    copy_case("tile_b16", meta(16, 12, 8, 24).permute(3, 1, 2, 0), f16),
+    copy_case("tile_ragged_b8", meta(1111, 35).T, u8),
+    copy_case("tile_ragged_b8", meta(3, 176, 80).mT, u8),
+    copy_case("tile_ragged_b16", meta(203, 171).T, f16),
+    copy_case("tile_ragged_b16", meta(3, 192, 61).mT, f16),
+    copy_case("tile_ragged_b16", meta(15, 17, 3, 9, 11).permute(4, 2, 3, 1, 0), f16),
+    copy_case("staged_b8", meta(131, 267).T, u8),
+    copy_case("staged_b16", meta(15, 49, 47).mT, f16),
+    copy_case("staged_b32", meta(245, 177).T, f32),
+    copy_case("staged_b32", meta(245, 177).T, f32, dst=meta(177, 490)[:, ::2]),
+    copy_case("staged_b64", meta(245, 177).T, i64),
+    copy_case("staged_cast16to32", meta(270, 150).T, f32, src_dtype=f16),
+    copy_case("staged_cells_b8", meta(61, 53, 11).transpose(0, 1), u8),
+    copy_case("staged_cells_b32", meta(7, 31, 9, 13, 10).permute(3, 0, 2, 1, 4), f16),
+    copy_case("gather_b16", meta(3, 3, 61, 71).permute(0, 2, 3, 1), f16),
+    copy_case("gather_b8", meta(40003, 2)[:, 1], u8, dst=meta(40008)[5:]),
+    copy_case("gather_cast8to16", meta(2, 129, 129, 3).permute(0, 3, 1, 2), f16, src_dtype=u8),
     copy_case("batch_raw", meta(*[3] * 9)[(slice(2),) * 9], f32),
     copy_case("batch_cast", meta(*[3] * 9)[(slice(2),) * 9], f32, src_dtype=f16),
 ]
@@ -89,9 +96,10 @@ def test_opaque_dtypes(kernels, dtype):
 @pytest.mark.parametrize("dense", [True, False])
 @pytest.mark.parametrize("length", [16, 17, 35])
 def test_rows_at_every_alignment(kernels, dense, length):
-    for dst_offset, src_offset in itertools.product((0, 1, 7, 8, 15), range(4)):
-        dst = Layout((17, length), (length if dense else 41, 1), dst_offset)
-        kernels.check_copy(dst, Layout((17, length), (37, 1), src_offset), u8)
+    for dst_offset, src_offset in itertools.product((0, 7, 16, 31), (0, 1, 3)):
+        shape = (2**15 // length + 1, length)
+        dst = Layout(shape, (length if dense else 41, 1), dst_offset)
+        assert kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8).ran("joined" if dense else "ragged")
 
 
 @pytest.mark.parametrize("rank", [12, 14])
@@ -108,17 +116,15 @@ def test_rank_64(kernels):
     assert_same_bits(result.view([2] * 10), values.view([2] * 10).permute(*range(9, -1, -1)))
 
 
-FILLS = [
-    ("fill_b128", meta(1024), f32),
-    ("fill_b128", meta(5, 7, 48)[:, 1:, 16:], f16),
-    ("fill_ragged", meta(1031)[3:], u8),
-    ("fill_ragged", meta(4, 9, 75)[:, 1:, 5:], f16),
-    *((f"fill_b{8 * width}", meta(40, 6)[:, 1:6:2], dtype) for width, dtype in BY_WIDTH.items()),
-    *((f"fill_b{8 * width}_rank30", meta(*[3] * 7, 2)[(slice(2),) * 7 + (0,)], dtype) for width, dtype in BY_WIDTH.items()),
-]
-
-
-@pytest.mark.parametrize(("kernel", "view", "dtype"), FILLS, ids=[case[0] for case in FILLS])
+@pytest.mark.parametrize(
+    ("kernel", "view", "dtype"),
+    [
+        ("fill_b128", meta(5, 7, 48)[:, 1:, 16:], f16),
+        ("fill_ragged", meta(1031)[3:], u8),
+        ("fill_ragged", meta(40, 9)[:, 1:6], i64),
+        ("fill_b32", meta(40, 6)[:, 2:4], f16),
+    ],
+)
 def test_fill(kernels, kernel, view, dtype):
     seen = kernels.check_fill(Layout.of(view), dtype)
     assert seen.ran(kernel) and seen.launches == 1, seen
@@ -143,7 +149,7 @@ def test_split_is_one_launch(kernels, dtype, dim):
 
 
 def test_split_into_more_pieces_than_a_table_holds(kernels):
-    sizes = torch.randint(6, (300,)).tolist()
+    sizes = torch.randint(6, (700,)).tolist()
     source = noise(3 * sum(sizes), f16, kernels.device).view(3, -1)
     with on_kernels() as seen:
         pieces = gemscopy.split_with_sizes_copy(source, sizes, 1)

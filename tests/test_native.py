@@ -19,7 +19,11 @@ BUILT_ARCH = BUILT[0].replace(".", "")
 @pytest.mark.slow
 def test_planner_under_sanitizers(tmp_path):
     write_planner_table(tmp_path)
-    sources = [NATIVE / "planner_under_sanitizers.cpp", tmp_path / "variant_table.cpp", *(ROOT / "csrc" / "plan").glob("*.cpp")]
+    sources = [
+        NATIVE / "planner_under_sanitizers.cpp",
+        tmp_path / "variant_table.cpp",
+        *(ROOT / "csrc" / "plan").glob("*.cpp"),
+    ]
     sanitizers = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"]
     run(*COMPILER, *sanitizers, f"-I{ROOT / 'csrc'}", f"-I{tmp_path}", *sources, "-o", tmp_path / "planner")
     assert "copies cut" in run(tmp_path / "planner").stdout
@@ -84,7 +88,9 @@ def test_faults_fall_back(stand_in, settings, reason):
 def test_a_missing_driver_library_falls_back(tmp_path):
     (tmp_path / "empty.cpp").touch()
     run(*COMPILER, "-shared", tmp_path / "empty.cpp", "-o", tmp_path / "libcuda.so.1")
-    source = "import torch, gemscopy; gemscopy._C.set_cpu_as_gpu(0); print(gemscopy.zero(torch.ones(1)), gemscopy.stats())"
+    source = (
+        "import torch, gemscopy; gemscopy._C.set_cpu_as_gpu(0); print(gemscopy.zero(torch.ones(1)), gemscopy.stats())"
+    )
     for env in ({"LD_LIBRARY_PATH": str(tmp_path)}, {"CUDA_VISIBLE_DEVICES": ""}):
         output = run(sys.executable, "-c", source, env=env).stdout
         assert "tensor([0.])" in output and "'no_driver': 1" in output

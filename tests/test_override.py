@@ -169,7 +169,10 @@ def test_an_autocast_training_step_is_identical(kernels):
         optimizer, losses = torch.optim.AdamW(model.parameters()), []
         for _ in range(2):
             optimizer.zero_grad()
-            with torch.autocast(kernels.device, torch.bfloat16), torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
+            with (
+                torch.autocast(kernels.device, torch.bfloat16),
+                torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
+            ):
                 x = F.pad(torch.randn(2, 3, 16, device=kernels.device), (0, 0, 1, 0))
                 losses.append(torch.cat([model(x).roll(1, 1), x], -1).square().mean())
             losses[-1].backward()
@@ -185,6 +188,15 @@ def test_an_autocast_training_step_is_identical(kernels):
 @pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_ddp_and_fsdp2_train_identically(device):
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-    output = run(*torchrun, ROOT / "tests" / "distributed_training.py", device, env={**WITH_SUPPORT, "GLOO_SOCKET_IFNAME": "lo"}).stdout
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    output = run(
+        *torchrun, ROOT / "tests" / "distributed_training.py", device, env={**WITH_SUPPORT, "GLOO_SOCKET_IFNAME": "lo"}
+    ).stdout
     assert output.count("ddp is identical") == output.count("fsdp2 is identical") == 2

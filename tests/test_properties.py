@@ -11,14 +11,16 @@ from hypothesis import strategies as st
 
 import fuzzer
 import gemscopy
-from support.backends import activity, on_kernels
+from support.backends import activity, on_kernels, storage_ranges
 from support.interpreter import launches_go_to, run_launch
 from support.memory import program
 from support.tensors import BY_WIDTH, CASTABLE, Layout, assert_same_bits, noise
 
 
 def examples(count):
-    return settings(max_examples=count, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    return settings(
+        max_examples=count, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    )
 
 
 @st.composite
@@ -44,7 +46,12 @@ SMALL_AND_MEDIUM = [1, 50, 1000, 36864]
 
 
 @examples(120)
-@given(data=st.data(), shape=shapes(SMALL_AND_MEDIUM), dtype=st.sampled_from(CASTABLE), other=st.none() | st.sampled_from(CASTABLE))
+@given(
+    data=st.data(),
+    shape=shapes(SMALL_AND_MEDIUM),
+    dtype=st.sampled_from(CASTABLE),
+    other=st.none() | st.sampled_from(CASTABLE),
+)
 def test_a_copy_writes_each_element_once_and_nothing_else(kernels, data, shape, dtype, other):
     kernels.check_copy(data.draw(layouts(shape)), data.draw(layouts(shape, broadcasts=True)), dtype, other)
 
@@ -129,8 +136,8 @@ def test_launches_for_views_too_large_to_allocate(data, shape, dtype):
     launches = []
     with launches_go_to(lambda *launch: launches.append(launch)), on_kernels():
         gemscopy.copy_(dst, src)
-    memory, storage = ImaginaryMemory(dst, src), src.untyped_storage()
-    with mock.patch.multiple(program, memory=memory, readable=[(storage.data_ptr(), storage.data_ptr() + storage.nbytes())]):
+    memory = ImaginaryMemory(dst, src)
+    with mock.patch.multiple(program, memory=memory, readable=storage_ranges(dst, src)):
         for name, programs, block in {launches[0], launches[len(launches) // 2], launches[-1]}:
             run_launch(name, programs, block, only={0, programs * 5 // 7, programs - 1})
     assert memory.stored > 0

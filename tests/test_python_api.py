@@ -53,7 +53,10 @@ def test_wrong_types_are_named(call, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: gemscopy.as_strided_copy(x, [3], [2]), r"size \[3\], stride \[2\] and storage_offset 0 are out of bounds"),
+        (
+            lambda: gemscopy.as_strided_copy(x, [3], [2]),
+            r"size \[3\], stride \[2\] and storage_offset 0 are out of bounds",
+        ),
         (lambda: gemscopy.split_with_sizes_copy(x, [1, 2]), r"split_sizes must .* sum to 4, .* but got \[1, 2\]"),
         (lambda: gemscopy.copy_(x, x[:3] + 1), r"src of size \[3\] does not broadcast to the destination's size \[4\]"),
         (lambda: gemscopy.cat([x, x[None]]), r"tensors\[1\] has size \[1, 4\]"),
@@ -191,7 +194,8 @@ def test_without_the_native_library(tmp_path, fault):
         with gemscopy.override():
             assert not gemscopy.is_enabled()
         names = ["copy_", "as_strided_copy_out", "clone", "split", "split_out", "zero", "stack", "foreach_copy_"]
-        print(json.dumps([{name: PROGRAMS[name](x).tolist() for name in names}, gemscopy.stats(), gemscopy.explain(x, x)]))
+        results = {name: PROGRAMS[name](x).tolist() for name in names}
+        print(json.dumps([results, gemscopy.stats(), gemscopy.explain(x, x)]))
     """
     done = python(source, env={"PYTHONPATH": f"{tmp_path}:{ROOT / 'tests'}"})
     results, stats, explained = json.loads(done.stdout)

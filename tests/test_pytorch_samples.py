@@ -11,7 +11,9 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 
 def into(result, source):
-    return gemscopy.copy_(torch.empty_strided(result.shape, result.stride(), dtype=result.dtype, device=result.device), source)
+    return gemscopy.copy_(
+        torch.empty_strided(result.shape, result.stride(), dtype=result.dtype, device=result.device), source
+    )
 
 
 # Each takes aten's result and the sample's arguments, and gets that result from our ops.

@@ -12,7 +12,9 @@ O = torch.ops.gemscopy  # noqa: E741
 REFUSED = {
     "bounds_before_resize": lambda ops, x, b: ops.as_strided_copy.out(x, [8], [1], out=x),
     "dtype_before_resize": lambda ops, x, b: ops.zero.out(x, out=b.arange(1, dtype=torch.int8)),
-    "last_out_has_wrong_dtype": lambda ops, x, b: ops.split_with_sizes_copy.out(x, [1, 3], out=[-x[:2], x[1:].double()]),
+    "last_out_has_wrong_dtype": lambda ops, x, b: ops.split_with_sizes_copy.out(
+        x, [1, 3], out=[-x[:2], x[1:].double()]
+    ),
     "too_few_outs": lambda ops, x, b: ops.split_with_sizes_copy.out(x, [1, 3], out=[-x[:1]]),
     "last_out_overlaps_its_piece": lambda ops, x, b: ops.split_with_sizes_copy.out(x, [1, 3], out=[-x[:1] - 1, x[:3]]),
     "resized_out_would_overlap": lambda ops, x, b: ops.split_with_sizes_copy.out(x, [1, 3], out=[-x[:1] - 1, x[:0]]),

@@ -58,10 +58,14 @@ def test_loads_in_a_fresh_process(tmp_path, device, how):
     values, stats, graph = json.loads(python(source, tmp_path / "model.pt", device).stdout)
     assert values == Everything()(torch.arange(48.0).view(6, 8)).tolist()
     assert "gemscopy::as_strided_copy" in graph and "gemscopy::split_with_sizes_copy" in graph
-    assert (stats["launches"] > 0, list(stats["fallbacks"])) == ((True, []) if device == "cuda" else (False, ["not_cuda"]))
+    assert (stats["launches"] > 0, list(stats["fallbacks"])) == (
+        (True, []) if device == "cuda" else (False, ["not_cuda"])
+    )
 
 
-@pytest.mark.parametrize("path", sorted([*SAVED.glob("*/*.pt"), *SAVED.glob("*/*.pt2")]), ids=lambda p: f"{p.parent.name}-{p.name}")
+@pytest.mark.parametrize(
+    "path", sorted([*SAVED.glob("*/*.pt"), *SAVED.glob("*/*.pt2")]), ids=lambda p: f"{p.parent.name}-{p.name}"
+)
 def test_models_saved_by_releases(kernels, path):
     """These files never change: every later release must give the results that they were saved with."""
     if path.suffix == ".pt":

@@ -22,8 +22,8 @@ std::optional<Driver> open_driver() {
                         find(found.get_context, "cuCtxGetCurrent") && find(found.push_context, "cuCtxPushCurrent_v2") &&
                         find(found.pop_context, "cuCtxPopCurrent_v2") &&
                         find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
-                        find(found.load_module, "cuModuleLoadData") && find(found.get_function, "cuModuleGetFunction") &&
-                        find(found.launch, "cuLaunchKernel");
+                        find(found.load_module, "cuModuleLoadData") &&
+                        find(found.get_function, "cuModuleGetFunction") && find(found.launch, "cuLaunchKernel");
   if (!complete || found.init(0) != Driver::kSuccess) return std::nullopt;
   return found;
 }

@@ -12,7 +12,8 @@ constexpr int kMostGpus = 128;        // torch's device index is a signed byte
 const ImageSet* images_for(int arch) {
   const ImageSet* best = nullptr;
   for (const ImageSet& set : image_sets()) {
-    const bool runs = set.is_ptx ? best == nullptr && arch >= set.arch : set.arch == arch || (set.arch < arch && arch < 90);
+    const bool runs =
+        set.is_ptx ? best == nullptr && arch >= set.arch : set.arch == arch || (set.arch < arch && arch < 90);
     if (runs) best = &set;
   }
   return best;

@@ -32,7 +32,8 @@ std::vector<Tensor> ops::split_symint(const Tensor& self, c10::SymIntArrayRef sp
   return Split::handle().call(self, split_sizes, dim);
 }
 
-Tensor as_strided_copy(const Tensor& self, IntArrayRef size, IntArrayRef stride, std::optional<int64_t> storage_offset) {
+Tensor as_strided_copy(const Tensor& self, IntArrayRef size, IntArrayRef stride,
+                       std::optional<int64_t> storage_offset) {
   return ops::as_strided_copy_symint(self, symbolic(size), symbolic(stride), storage_offset);
 }
 
@@ -45,9 +46,13 @@ Tensor& copy_(Tensor& self, const Tensor& src, bool non_blocking) {
   return ops::CopyInPlace::handle().call(self, src, non_blocking);
 }
 
-Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) { return ops::Copy::handle().call(self, src, non_blocking); }
+Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
+  return ops::Copy::handle().call(self, src, non_blocking);
+}
 
-void foreach_copy_(TensorList self, TensorList src, bool non_blocking) { ops::ForeachCopy::handle().call(self, src, non_blocking); }
+void foreach_copy_(TensorList self, TensorList src, bool non_blocking) {
+  ops::ForeachCopy::handle().call(self, src, non_blocking);
+}
 
 Tensor clone(const Tensor& self, std::optional<at::MemoryFormat> memory_format) {
   return ops::Clone::handle().call(self, memory_format);

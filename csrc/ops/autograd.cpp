@@ -70,7 +70,8 @@ variable_list not_implemented(const Backward& node, const variable_list&) {
 }
 
 void refuse_tangents(TensorList inputs, const char* name) {
-  TORCH_CHECK_NOT_IMPLEMENTED(!has_tangent(inputs), "Trying to use forward AD with ", name, " that does not support it.");
+  TORCH_CHECK_NOT_IMPLEMENTED(!has_tangent(inputs), "Trying to use forward AD with ", name,
+                              " that does not support it.");
 }
 
 // The ops that are linear in their one input: clone and lift_fresh_copy.
@@ -123,10 +124,12 @@ Tensor& copy_in_place(DispatchKeySet keys, Tensor& self, const Tensor& src, bool
   if (differentiable && (needs_grad(self) || needs_grad(src))) {
     torch::autograd::check_inplace(self, true);
     // The engine sums the source's gradient over the broadcast dimensions.
-    node = backward_of({self, src}, "GemscopyCopyBackward", [options = src.options()](const Backward& node, const variable_list& grads) {
-      return variable_list{node.task_should_compute_output(0) ? gemscopy::zero(grads[0]) : Tensor(),
-                           node.task_should_compute_output(1) ? converted(grads[0], options) : Tensor()};
-    });
+    node = backward_of({self, src}, "GemscopyCopyBackward",
+                       [options = src.options()](const Backward& node, const variable_list& grads) {
+                         return variable_list{
+                             node.task_should_compute_output(0) ? gemscopy::zero(grads[0]) : Tensor(),
+                             node.task_should_compute_output(1) ? converted(grads[0], options) : Tensor()};
+                       });
   }
   below_autograd<CopyInPlace>(keys, self, src, non_blocking);
   if (node) rebase_history(self, std::move(node));
@@ -160,7 +163,8 @@ Tensor functional_copy(DispatchKeySet keys, const Tensor& self, const Tensor& sr
 }
 
 // Whether a checked view reads distinct elements of a dense input, so that its gradient needs no sum.
-bool picks_distinct_elements(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride, const c10::SymInt& offset) {
+bool picks_distinct_elements(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,
+                             const c10::SymInt& offset) {
   const auto sizes = c10::asIntArrayRefSlowOpt(size), strides = c10::asIntArrayRefSlowOpt(stride);
   if (!sizes || !strides || offset.is_symbolic() || self.unsafeGetTensorImpl()->has_symbolic_sizes_strides() ||
       self.layout() != at::kStrided || !self.is_non_overlapping_and_dense()) {
@@ -181,13 +185,16 @@ bool picks_distinct_elements(const Tensor& self, SymIntArrayRef size, SymIntArra
   return start >= 0 && start + last < self.numel();
 }
 
-NodePointer as_strided_backward(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride, const OptionalSymInt& offset) {
+NodePointer as_strided_backward(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,
+                                const OptionalSymInt& offset) {
   const c10::SymInt start = offset.value_or(self.sym_storage_offset());
   if (picks_distinct_elements(self, size, stride, start)) {
     return backward_of(self, "GemscopyAsStridedBackward",
-                       [input = at::TensorGeometry(self), size = size.vec(), stride = stride.vec(), start](const Backward&, const variable_list& grads) {
+                       [input = at::TensorGeometry(self), size = size.vec(), stride = stride.vec(), start](
+                           const Backward&, const variable_list& grads) {
                          Tensor result = grads[0].new_empty_strided(input.sizes(), input.strides());
-                         Tensor read = gemscopy::zero_(result).as_strided_symint(size, stride, start - input.storage_offset());
+                         Tensor read =
+                             gemscopy::zero_(result).as_strided_symint(size, stride, start - input.storage_offset());
                          copy_(read, grads[0]);
                          return variable_list{result};
                        });
@@ -202,7 +209,8 @@ NodePointer as_strided_backward(const Tensor& self, SymIntArrayRef size, SymIntA
   return node;
 }
 
-Tensor strided_copy(DispatchKeySet keys, const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride, OptionalSymInt offset) {
+Tensor strided_copy(DispatchKeySet keys, const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,
+                    OptionalSymInt offset) {
   // The strides address the resolved clone, so the derivative must know of it.
   if (self.is_conj() || self.is_neg()) return ops::as_strided_copy_symint(gemscopy::clone(self), size, stride, offset);
   Tensor result = below_autograd<AsStridedCopy>(keys, self, size, stride, offset);
@@ -232,7 +240,8 @@ struct OutForm<Op, Tensor&(const Tensor&, Args...)> {
 std::vector<Tensor> split(DispatchKeySet keys, const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) {
   std::vector<Tensor> pieces = below_autograd<Split>(keys, self, split_sizes, dim);
   if (needs_grad(self)) {
-    const auto formula = [shapes = std::vector<Shape>(pieces.begin(), pieces.end()), dim](const Backward&, variable_list grads) {
+    const auto formula = [shapes = std::vector<Shape>(pieces.begin(), pieces.end()), dim](const Backward&,
+                                                                                          variable_list grads) {
       for (size_t i = 0; i < grads.size(); ++i) {
         if (!grads[i].defined()) grads[i] = shapes[i].zeros();
       }
@@ -266,7 +275,8 @@ variable_list cat_backward(const Backward& node, const Tensor& grad, const std::
 Tensor cat(DispatchKeySet keys, TensorList tensors, int64_t dim) {
   Tensor result = below_autograd<Cat>(keys, tensors, dim);
   if (needs_grad(tensors)) {
-    const auto formula = [inputs = std::vector<Shape>(tensors.begin(), tensors.end()), dim](const Backward& node, const variable_list& grads) {
+    const auto formula = [inputs = std::vector<Shape>(tensors.begin(), tensors.end()), dim](
+                             const Backward& node, const variable_list& grads) {
       return cat_backward(node, grads[0], inputs, dim);
     };
     set_history(result, backward_of(tensors, "GemscopyCatBackward", formula));

@@ -30,7 +30,8 @@ struct Joined {
       TORCH_CHECK(tensor.device() == tensors[0].device(), "gemscopy.cat: tensors[", i, "] is on ", tensor.device(),
                   ", but tensors[0] is on ", tensors[0].device());
       dtype = c10::promoteTypes(dtype, tensor.scalar_type());
-      if (format != at::MemoryFormat::Contiguous && tensor.suggest_memory_format() != format) format = at::MemoryFormat::Contiguous;
+      if (format != at::MemoryFormat::Contiguous && tensor.suggest_memory_format() != format)
+        format = at::MemoryFormat::Contiguous;
     }
     const Tensor* first = std::ranges::find_if_not(tensors, is_skipped);
     if (first == tensors.end()) return;

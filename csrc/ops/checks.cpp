@@ -42,7 +42,8 @@ void check_cast_to_out(const at::Tensor& out, at::ScalarType dtype) {
 }
 
 void check_out(const at::Tensor& out, at::IntArrayRef sizes, c10::Device device) {
-  TORCH_CHECK(out.device() == device, "Expected out tensor to have device ", device, ", but got ", out.device(), " instead");
+  TORCH_CHECK(out.device() == device, "Expected out tensor to have device ", device, ", but got ", out.device(),
+              " instead");
   if (out.sizes() == sizes) {
     if (out.numel() != 0) at::assert_no_internal_overlap(out);
     return;

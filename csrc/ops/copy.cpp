@@ -87,7 +87,8 @@ Tensor lift_fresh_copy(const Tensor& self) { return compact_copy(self); }
 
 Tensor& lift_fresh_copy_out(const Tensor& self, Tensor& out) { return copy_to_out(self, out); }
 
-Tensor as_strided_copy(const Tensor& self, c10::SymIntArrayRef size, c10::SymIntArrayRef stride, OptionalSymInt offset) {
+Tensor as_strided_copy(const Tensor& self, c10::SymIntArrayRef size, c10::SymIntArrayRef stride,
+                       OptionalSymInt offset) {
   return compact_copy(strided_view(resolved(self), size, stride, offset));
 }
 

@@ -66,7 +66,8 @@ at::Tensor allocate_like(const at::Tensor& like, at::MemoryFormat format) {
   if (format != at::MemoryFormat::Preserve) return allocate(like.sizes(), like.scalar_type(), like.device(), format);
   if (!like.is_cuda() || !like.is_non_overlapping_and_dense()) return at::empty_like(like);
   const c10::DeviceGuard guard(like.device());
-  return at::detail::empty_strided_generic(like.sizes(), like.strides(), cuda_allocator(), kCudaKeys, like.scalar_type());
+  return at::detail::empty_strided_generic(like.sizes(), like.strides(), cuda_allocator(), kCudaKeys,
+                                           like.scalar_type());
 }
 
 }  // namespace gemscopy::ops

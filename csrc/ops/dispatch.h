@@ -49,9 +49,10 @@ using CatOut = Op<"cat.out", &kernel::cat_out>;
 // Calls `visit.operator()<Op>()` for each op that has a kernel of its own. The others are composites.
 template <class Visit>
 void for_each_op(const Visit& visit) {
-  [&]<class... Ops>(std::tuple<Ops...>) { (visit.template operator()<Ops>(), ...); }(
-      std::tuple<AsStridedCopy, AsStridedCopyOut, CopyInPlace, Copy, ForeachCopy, Clone, LiftFreshCopy, LiftFreshCopyOut,
-                 Zero, ZeroOut, ZeroInPlace, Fill, FillInPlace, Split, SplitOut, Cat, CatOut>());
+  [&]<class... Ops>(std::tuple<Ops...>) {
+    (visit.template operator()<Ops>(), ...);
+  }(std::tuple<AsStridedCopy, AsStridedCopyOut, CopyInPlace, Copy, ForeachCopy, Clone, LiftFreshCopy, LiftFreshCopyOut,
+               Zero, ZeroOut, ZeroInPlace, Fill, FillInPlace, Split, SplitOut, Cat, CatOut>());
 }
 
 // The public functions, for sizes that may be symbolic.

@@ -37,7 +37,8 @@ std::optional<Kind> kind_of(ScalarType dtype) {
 
 // aten refuses to copy uint1 to uint7 and int1 to int7.
 bool is_sub_byte_integer(ScalarType dtype) {
-  return (dtype >= ScalarType::UInt1 && dtype <= ScalarType::UInt7) || (dtype >= ScalarType::Int1 && dtype <= ScalarType::Int7);
+  return (dtype >= ScalarType::UInt1 && dtype <= ScalarType::UInt7) ||
+         (dtype >= ScalarType::Int1 && dtype <= ScalarType::Int7);
 }
 
 // Torch 2.11 turns an overflow into NaN, and 2.13 into the largest value.

@@ -20,7 +20,8 @@ struct Printer final : plan::Sink {
   std::ostringstream text;
 
   void launch(const plan::Launch& launch) override {
-    text << "\nlaunch: " << launch.variant.name << ", " << launch.programs << (launch.programs == 1 ? " program" : " programs");
+    text << "\nlaunch: " << launch.variant.name << ", " << launch.programs
+         << (launch.programs == 1 ? " program" : " programs");
   }
 
   void list(const char* label, const plan::Dims& dims, int64_t plan::Dim::* field) {
@@ -73,7 +74,8 @@ std::string explain(const at::Tensor& dst, const at::Tensor& src) {
   if (const auto obstacle = ops::element_obstacle(dst, src)) return falls_back(*obstacle);
 
   const auto obstacle = ops::device_obstacle(dst.device());
-  printer.text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:" : "runs on gemscopy's kernels");
+  printer.text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:"
+                            : "runs on gemscopy's kernels");
   plan::View read = view_of(src);
   const auto compact_strides = c10::contiguous_strides(src.sizes());
   if ((!dst.is_meta() || dst.is_alias_of(src)) && plan::may_overlap(view_of(dst), read)) {

@@ -25,8 +25,8 @@ plan::View Operand::to_read() const { return checked_view(*this, base.storage().
 plan::View Operand::to_write() const { return checked_view(*this, base.storage().mutable_data()); }
 
 at::Tensor Operand::as_tensor(at::ScalarType same_width_dtype) const {
-  auto tensor = at::detail::make_tensor<c10::TensorImpl>(c10::TensorImpl::VIEW, c10::Storage(base.storage()), base.key_set(),
-                                                         c10::scalarTypeToTypeMeta(same_width_dtype));
+  auto tensor = at::detail::make_tensor<c10::TensorImpl>(c10::TensorImpl::VIEW, c10::Storage(base.storage()),
+                                                         base.key_set(), c10::scalarTypeToTypeMeta(same_width_dtype));
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, offset);
   return tensor;
 }

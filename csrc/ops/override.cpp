@@ -20,9 +20,9 @@ using c10::SymIntArrayRef;
 // aten's kernels also take care of these kinds of tensor, which do not have a dispatch key of their own here.
 bool is_special(const Tensor& tensor) {
   static constexpr c10::DispatchKeySet kPlain =
-      c10::DispatchKeySet({c10::DispatchKey::Dense, c10::DispatchKey::ADInplaceOrView, c10::DispatchKey::AutogradFunctionality,
-                           c10::DispatchKey::AutocastCPU, c10::DispatchKey::AutocastCUDA, c10::DispatchKey::Conjugate,
-                           c10::DispatchKey::Negative}) |
+      c10::DispatchKeySet({c10::DispatchKey::Dense, c10::DispatchKey::ADInplaceOrView,
+                           c10::DispatchKey::AutogradFunctionality, c10::DispatchKey::AutocastCPU,
+                           c10::DispatchKey::AutocastCUDA, c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) |
       c10::DispatchKeySet(c10::DispatchKeySet::RAW, c10::full_backend_mask);
   return !kPlain.isSupersetOf(tensor.key_set());
 }
@@ -83,7 +83,9 @@ struct SplitOp {
 // As with aten's on a GPU, writing bumps no version counter. FSDP2 depends on that.
 struct SplitOutOp {
   static constexpr const char* name = "split_with_sizes_copy.out";
-  static Obstacle obstacle(const Tensor& self, SymIntArrayRef, int64_t, TensorList out) { return first_obstacle(out, self); }
+  static Obstacle obstacle(const Tensor& self, SymIntArrayRef, int64_t, TensorList out) {
+    return first_obstacle(out, self);
+  }
   static constexpr auto run = kernel::split_out;
 };
 
@@ -100,7 +102,9 @@ struct CatOp {
 
 struct CatOutOp {
   static constexpr const char* name = "cat.out";
-  static Obstacle obstacle(const at::ITensorListRef& tensors, int64_t, Tensor& out) { return first_obstacle(tensors, out); }
+  static Obstacle obstacle(const at::ITensorListRef& tensors, int64_t, Tensor& out) {
+    return first_obstacle(tensors, out);
+  }
   static Tensor& run(const at::ITensorListRef& tensors, int64_t dim, Tensor& out) {
     return kernel::cat_out(std::vector<Tensor>(tensors.begin(), tensors.end()), dim, out);
   }
@@ -189,7 +193,9 @@ void enable() {
   const std::lock_guard lock(switching);
   if (registrations != nullptr) return;
   const auto key = test_hooks.treats_cpu_as_gpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
-  registrations = replace<CopyOp, ZeroOp, FillOp, ForeachCopyOp, SplitOp, SplitOutOp, CatOp, CatOutOp, PadOp, RollOp>(key).release();
+  registrations =
+      replace<CopyOp, ZeroOp, FillOp, ForeachCopyOp, SplitOp, SplitOutOp, CatOp, CatOutOp, PadOp, RollOp>(key)
+          .release();
 }
 
 void disable() {

@@ -76,7 +76,8 @@ std::vector<Tensor> split(const Tensor& self, c10::SymIntArrayRef split_sizes, i
   const Pieces pieces(self, split_sizes, dim);
   std::vector<Tensor> results;
   results.reserve(pieces.count());
-  for (size_t i = 0; i < pieces.count(); ++i) results.push_back(allocate(pieces[i].sizes, self.scalar_type(), self.device()));
+  for (size_t i = 0; i < pieces.count(); ++i)
+    results.push_back(allocate(pieces[i].sizes, self.scalar_type(), self.device()));
   transfer_disjoint(pieces.transfers_to(results));
   return results;
 }

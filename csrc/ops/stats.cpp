@@ -13,7 +13,7 @@ using Counter = std::atomic<uint64_t>;
 
 constexpr std::array kReasonNames{
     "not_cuda",       "cross_device", "tensor_kind", "conj_or_neg", "dtype", "misaligned", "no_driver",
-    "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap", "not_faster",
+    "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap",  "not_faster",
 };
 static_assert(kReasonNames.size() == static_cast<size_t>(ops::Reason::kCount));
 

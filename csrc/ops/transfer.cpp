@@ -16,7 +16,8 @@ bool is_misaligned(const at::Tensor& tensor) { return (storage_address(tensor) &
 
 plan::Copy normal_form(const Operand& dst, const Operand& src) {
   const plan::View written = dst.to_write();
-  plan::Copy copy = plan::normalize(written, src.to_read(), *casting_between(src.base.scalar_type(), dst.base.scalar_type()));
+  plan::Copy copy =
+      plan::normalize(written, src.to_read(), *casting_between(src.base.scalar_type(), dst.base.scalar_type()));
   copy.src_storage_aligned = storage_address(src.base) % plan::kVectorBytes == 0;
   return copy;
 }
@@ -59,7 +60,8 @@ void move(const Operand& dst, const Operand& src, bool non_blocking) {
 bool can_batch(at::ArrayRef<Transfer> transfers) {
   const c10::Device device = transfers[0].dst.base.device();
   return !device_obstacle(device) && std::ranges::all_of(transfers, [&](const Transfer& one) {
-    return one.dst.base.device() == device && one.src.base.device() == device && !element_obstacle(one.dst.base, one.src.base);
+    return one.dst.base.device() == device && one.src.base.device() == device &&
+           !element_obstacle(one.dst.base, one.src.base);
   });
 }
 

@@ -50,7 +50,8 @@ Tensor strided_copy_by_aten(const Tensor& self, SymIntArrayRef size, SymIntArray
   return at::as_strided_copy_symint(self, size, stride, std::move(offset));
 }
 
-Tensor& strided_out_by_aten(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride, OptionalSymInt offset, Tensor& out) {
+Tensor& strided_out_by_aten(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride, OptionalSymInt offset,
+                            Tensor& out) {
   return assign_out(out, strided_copy_by_aten(self, size, stride, std::move(offset)));
 }
 

@@ -28,7 +28,8 @@ const Variant* table_variant(bool casts, size_t words) {
 
 Table::Table(bool raw, Sink& sink)
     : sink_(sink),
-      largest_(cheapest(variants_of(Family::kBatch, 1, 1), !raw, 0, [](const Variant& v) { return -v.argument_bytes; })) {}
+      largest_(
+          cheapest(variants_of(Family::kBatch, 1, 1), !raw, 0, [](const Variant& v) { return -v.argument_bytes; })) {}
 
 size_t Table::words_with(size_t more_pieces, size_t more_words) const {
   return kHeaderWords + directory_.words().size() + more_pieces * kEntryWords + pieces_.words().size() + more_words;
@@ -40,8 +41,11 @@ void Table::add(const Copy& copy) {
   const int64_t count = copy.dims.count();
   const int cast = copy.is_raw() ? 0 : copy.casting.cast;
   directory_.word(programs_).word(pieces_.words().size());
-  pieces_.address(copy.dst).address(copy.src).word(count)
-      .word(rank | copy.src_width << 8 | copy.dst_width << 16 | cast << 24).walk(copy.dims, rank);
+  pieces_.address(copy.dst)
+      .address(copy.src)
+      .word(count)
+      .word(rank | copy.src_width << 8 | copy.dst_width << 16 | cast << 24)
+      .walk(copy.dims, rank);
   programs_ += ceil_div(count, largest_->block);  // the same for every table size
   saturate_ = copy.casting.saturate;
 }

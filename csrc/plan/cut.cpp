@@ -6,11 +6,18 @@ namespace {
 // Cuts fall on multiples of this where they can, so that both halves keep their alignment and whole tiles.
 constexpr int64_t kCutMultiple = 256;
 
+// Cutting a dimension this short, such as an image's channels, would leave pieces that interleave.
+constexpr int64_t kShortDim = 32;
+
+// The dimension with the longest span on a side that is too long. Short ones are spared while the rest will do.
 Dim& dim_to_cut(Copy& copy) {
   const bool dst_too_long = copy.dst_extent() > kLaunchLimit;
-  const bool src_too_long = copy.src_extent() > kLaunchLimit;
-  const auto weight = [&](const Dim& dim) { return (dim.size - 1) * (dst_too_long ? dim.dst : src_too_long ? dim.src : 1); };
-  return *std::ranges::max_element(copy.dims, {}, weight);
+  if (!dst_too_long && copy.src_extent() <= kLaunchLimit) return *std::ranges::max_element(copy.dims, {}, &Dim::size);
+  const auto span = [&](const Dim& dim) { return (dim.size - 1) * (dst_too_long ? dim.dst : dim.src); };
+  int64_t short_spans = 0;
+  for (const Dim& dim : copy.dims) short_spans += dim.size <= kShortDim ? span(dim) : 0;
+  const int64_t spared = short_spans < kLaunchLimit / 8 * 7 ? kShortDim : 0;
+  return *std::ranges::max_element(copy.dims, {}, [&](const Dim& dim) { return dim.size > spared ? span(dim) : 0; });
 }
 
 }  // namespace

@@ -17,9 +17,9 @@ bool launch_gather(const Copy& copy, Sink& sink);
 
 // A transpose's dimensions, dealt to two sides that are each indexed flat.
 struct Sides {
-  Dims a, b;              // a starts along the source, b along the destination
-  Dims rest;              // what continues neither side's run
-  int64_t a_run, b_run;   // how many elements each side's run has
+  Dims a, b;             // a starts along the source, b along the destination
+  Dims rest;             // what continues neither side's run
+  int64_t a_run, b_run;  // how many elements each side's run has
 };
 
 // The source must be densest along `src_inner`, which is not 0.

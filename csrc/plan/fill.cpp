@@ -19,7 +19,11 @@ void launch_word_fill(const Copy& fill, const Pattern& pattern, Sink& sink) {
   const int64_t count = fill.dims.count();
   // Every width has a variant of the deepest rank that a launch can have.
   const Variant& variant = *shallowest(variants_of(Family::kFill, 1, fill.dst_width), false, fill.dims.rank());
-  Arguments().address(fill.dst).append(pattern).word(count).walk(fill.dims, variant.rank)
+  Arguments()
+      .address(fill.dst)
+      .append(pattern)
+      .word(count)
+      .walk(fill.dims, variant.rank)
       .launch(variant, ceil_div(count, variant.block), sink);
 }
 

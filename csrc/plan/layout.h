@@ -21,7 +21,7 @@ struct View {
 };
 
 inline constexpr int kSectorBytes = 32;  // the unit in which the GPU reads and writes its memory
-inline constexpr int kRaw = -1;         // the cast that changes no bit
+inline constexpr int kRaw = -1;          // the cast that changes no bit
 
 struct Casting {
   int cast = kRaw;

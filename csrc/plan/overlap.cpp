@@ -26,7 +26,9 @@ bool separated_by_a_stride_of(const View& a, const View& b) {
   return false;
 }
 
-bool interleave(const View& a, const View& b) { return separated_by_a_stride_of(a, b) || separated_by_a_stride_of(b, a); }
+bool interleave(const View& a, const View& b) {
+  return separated_by_a_stride_of(a, b) || separated_by_a_stride_of(b, a);
+}
 
 struct Range {
   uint64_t begin, end;

@@ -5,7 +5,6 @@
 #include "plan/families.h"
 
 namespace gemscopy::plan {
-int gemscopy_knobs[16];  // TUNING
 namespace {
 
 constexpr int64_t kShortestTileRun = 8;    // a shorter side leaves most of each access to a tile unused
@@ -33,32 +32,29 @@ bool launch_transpose(const Copy& copy, Sink& sink) {
   if (inner == 0) return false;
   const Sides sides = sides_of(copy.dims, inner);
   const int64_t shorter_run = std::min(sides.a_run, sides.b_run);
-  if (knob(0, -1) < 0)  // TUNING
   if (shorter_run < kShortestTileRun) return false;
   if (launch_tile(copy, sides, sink)) return true;
-  if (knob(0, -1) < 0)  // TUNING
   if (shorter_run < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
   return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink);
 }
 
 // Short rows that are contiguous on both sides may be the elements of a transpose.
 bool launch_transpose_of_rows(const Copy& copy, Sink& sink) {
-  if (!copy.has_contiguous_rows() || copy.dims[0].size * copy.dst_width > knob(1, kLongestCellBytes)) return false;
+  if (!copy.has_contiguous_rows() || copy.dims[0].size * copy.dst_width > kLongestCellBytes) return false;
   const Dims outer = copy.dims.from(1);
   const int inner = source_inner(outer);
-  return inner != 0 && (knob(0, -1) >= 0 || !stays_local(copy, inner + 1)) && launch_staged_cells(copy, sides_of(outer, inner), sink);
+  return inner != 0 && !stays_local(copy, inner + 1) && launch_staged_cells(copy, sides_of(outer, inner), sink);
 }
 
 void plan_piece(const Copy& copy, Sink& sink) {
   if (launch_vector_rows(copy, sink)) return;
-  if (copy.dims.count() >= kSmallCopy || knob(0, -1) >= 0) {
+  if (copy.dims.count() >= kSmallCopy) {
     if (launch_transpose(copy, sink) || launch_transpose_of_rows(copy, sink)) return;
-    const bool realigning_pays = copy.dst_width < 4 || copy.dims[0].size * copy.dst_width >= kLongRowBytes || knob(0, -1) >= 0;
+    const bool realigning_pays = copy.dst_width < 4 || copy.dims[0].size * copy.dst_width >= kLongRowBytes;
     if (realigning_pays && (launch_joined(copy, sink) || launch_ragged(copy, sink))) return;
     if (launch_gather(copy, sink)) return;
   }
   if (launch_element_rows(copy, sink)) return;
-  if (knob(0, -1) >= 0) return;  // TUNING
   Table deep(copy.is_raw(), sink);
   deep.add(copy);
   deep.flush();

@@ -28,7 +28,11 @@ bool launch_rows(const Copy& copy, Dims dims, int vec, int64_t tail, Sink& sink)
   const Variant* variant = cheapest(rows_variants(copy), !copy.is_raw(), dims.rank(), cost);
   if (variant == nullptr) return false;
   order_for_locality(dims, vec * variant->dst_width);
-  Arguments().operands(copy).word(count).word(tail).walk(dims, variant->rank)
+  Arguments()
+      .operands(copy)
+      .word(count)
+      .word(tail)
+      .walk(dims, variant->rank)
       .launch(*variant, ceil_div(count + (tail != 0), variant->block), sink);
   return true;
 }
@@ -42,7 +46,8 @@ const Variant* realigning_variant(Family family, const Copy& copy) {
 // How many of the innermost dimensions are one contiguous run of the destination.
 int contiguous_rank(const Copy& copy) {
   int rank = 0;
-  for (int64_t run = copy.dst_width; rank < copy.dims.rank() && copy.dims[rank].dst == run;) run *= copy.dims[rank++].size;
+  for (int64_t run = copy.dst_width; rank < copy.dims.rank() && copy.dims[rank].dst == run;)
+    run *= copy.dims[rank++].size;
   return rank;
 }
 
@@ -91,7 +96,11 @@ void launch_row_chunks(const Copy& copy, const Variant& variant, Arguments& argu
   const int64_t chunks = ceil_div(latest_start_in_sector + row_bytes, kSectorBytes) * (kSectorBytes / kVectorBytes);
   const int64_t count = chunks * rows.count();
   order_for_locality(rows, row_bytes);
-  arguments.word(count).word(row_bytes).divisor(chunks).word(has_gaps).walk(rows, variant.rank)
+  arguments.word(count)
+      .word(row_bytes)
+      .divisor(chunks)
+      .word(has_gaps)
+      .walk(rows, variant.rank)
       .launch(variant, ceil_div(count, variant.block), sink);
 }
 
@@ -106,8 +115,12 @@ bool launch_joined(const Copy& copy, Sink& sink) {
   const int64_t bytes = copy.dst_extent(), count = ceil_div(copy.dst % kSectorBytes + bytes, kVectorBytes);
   const Variant* variant = realigning_variant(Family::kJoined, copy);
   if (variant == nullptr) return false;
-  Arguments().realigned_operands(copy, 4).word(bytes).divisor(copy.dims[0].size * copy.dst_width)
-      .walk(copy.dims.from(1), variant->rank).launch(*variant, ceil_div(count, variant->block), sink);
+  Arguments()
+      .realigned_operands(copy, 4)
+      .word(bytes)
+      .divisor(copy.dims[0].size * copy.dst_width)
+      .walk(copy.dims.from(1), variant->rank)
+      .launch(*variant, ceil_div(count, variant->block), sink);
   return true;
 }
 
@@ -123,8 +136,14 @@ bool launch_gather(const Copy& copy, Sink& sink) {
   int64_t group = 1;
   for (const Dim& dim : outer) group *= dim.src < run[run.rank() - 1].src ? dim.size : 1;
   const int64_t columns = ceil_div(run.count(), variant->block * variant->vec);
-  Arguments().operands(copy).word(run.count()).divisor(group).divisor(columns).walk(run, variant->rank)
-      .walk(outer, variant->rank).launch(*variant, outer.count() * columns, sink);
+  Arguments()
+      .operands(copy)
+      .word(run.count())
+      .divisor(group)
+      .divisor(columns)
+      .walk(run, variant->rank)
+      .walk(outer, variant->rank)
+      .launch(*variant, outer.count() * columns, sink);
   return true;
 }
 

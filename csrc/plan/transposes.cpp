@@ -26,7 +26,9 @@ int run_alignment(uint64_t address, const Dims& other_side, const Dims& rest, in
   return static_cast<int>(starts & (0 - starts));
 }
 
-int dst_run_alignment(const Copy& copy, const Sides& sides) { return run_alignment(copy.dst, sides.a, sides.rest, &Dim::dst); }
+int dst_run_alignment(const Copy& copy, const Sides& sides) {
+  return run_alignment(copy.dst, sides.a, sides.rest, &Dim::dst);
+}
 
 bool has_contiguous_runs(const Copy& copy, const Sides& sides) {
   return sides.a[0].src == copy.src_width && sides.b[0].dst == copy.dst_width;
@@ -61,8 +63,11 @@ struct Tiling {
   }
 
   void launch(Arguments& arguments, int unit, Sink& sink) const {
-    const int64_t groups = ceil_div(rows, knob(3, kGroupRows)), group = ceil_div(rows, groups);
-    arguments.divisor(group).divisor(columns).walk(a, variant.rank, unit).walk(b, variant.rank, unit)
+    const int64_t groups = ceil_div(rows, kGroupRows), group = ceil_div(rows, groups);
+    arguments.divisor(group)
+        .divisor(columns)
+        .walk(a, variant.rank, unit)
+        .walk(b, variant.rank, unit)
         .launch(variant, groups * group * columns, sink);
   }
 };
@@ -102,7 +107,9 @@ bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink) {
   const Variant* variant = cheapest_tiles(Family::kTile, copy, tile);
   if (variant == nullptr) return false;
   const Tiling tiling = tile(*variant);
-  tiling.launch(Arguments().address(copy.dst).address(copy.src).word(tiling.a.count() / vec).word(tiling.b.count() / vec), width, sink);
+  tiling.launch(
+      Arguments().address(copy.dst).address(copy.src).word(tiling.a.count() / vec).word(tiling.b.count() / vec), width,
+      sink);
   return true;
 }
 
@@ -110,14 +117,19 @@ bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink) {
   const int vec = kVectorBytes / copy.dst_width;
   if (!has_contiguous_runs(copy, sides) || !copy.src_storage_aligned || sides.b_run < vec) return false;
   const int halo = dst_run_alignment(copy, sides) == kSectorBytes ? 0 : kSectorBytes / copy.dst_width;
-  if (knob(0, -1) < 0)  // TUNING
   if (halo != 0 && sides.b_run < kShortestRealignedRun) return false;
   const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, halo, true, vec); };
   const Variant* variant = cheapest_tiles(Family::kTileRagged, copy, tile);
   if (variant == nullptr) return false;
   const int64_t run_vectors = ceil_div(sides.a_run, vec);
-  tile(*variant).launch(Arguments().realigned_operands(copy, kVectorBytes).word(sides.a_run).word(run_vectors * sides.rest.count())
-      .divisor(run_vectors).word(sides.b_run).word(halo), 1, sink);
+  tile(*variant).launch(Arguments()
+                            .realigned_operands(copy, kVectorBytes)
+                            .word(sides.a_run)
+                            .word(run_vectors * sides.rest.count())
+                            .divisor(run_vectors)
+                            .word(sides.b_run)
+                            .word(halo),
+                        1, sink);
   return true;
 }
 
@@ -150,7 +162,13 @@ bool launch_staged_cells(const Copy& copy, Sides sides, Sink& sink) {
   const Variant* variant = cheapest_tiles(Family::kStagedCells, copy, tile);
   if (variant == nullptr) return false;
   const Tiling tiling = tile(*variant);
-  tiling.launch(Arguments().operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(a_step(*variant)).divisor(cell.size), 1, sink);
+  tiling.launch(Arguments()
+                    .operands(copy)
+                    .word(tiling.a.count())
+                    .word(tiling.b.count())
+                    .word(a_step(*variant))
+                    .divisor(cell.size),
+                1, sink);
   return true;
 }
 

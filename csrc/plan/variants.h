@@ -28,16 +28,12 @@ inline size_t index_of(const Variant& variant) { return &variant - all_variants(
 
 inline constexpr int64_t kUnfit = std::numeric_limits<int64_t>::max();
 
-extern "C" __attribute__((visibility("default"))) int gemscopy_knobs[16];  // TUNING
-inline int knob(int i, int otherwise) { return gemscopy_knobs[i] ? gemscopy_knobs[i] - 1 : otherwise; }  // TUNING
-
 // The cheapest of the candidates that cast, or do not, and reach this rank, or null.
 template <class Cost>
 const Variant* cheapest(std::span<const Variant> candidates, bool casts, int rank, const Cost& cost_of) {
   const Variant* best = nullptr;
   int64_t best_cost = kUnfit;
   for (const Variant& variant : candidates) {
-    if (knob(0, -1) >= 0 && knob(0, -1) != static_cast<int>(index_of(variant))) continue;  // TUNING
     if (variant.casts != casts || variant.rank < rank) continue;
     if (const int64_t cost = cost_of(variant); cost < best_cost) {
       best = &variant;

@@ -38,8 +38,10 @@ PyObject* run(PyObject* const* objects, Py_ssize_t count, Result (Call::*)(Args.
 // A vectorcall function costs a fraction of what pybind11's dispatch does.
 template <class Call>
 void def_fast(py::module_& module, const char* name, Call) {
-  const auto entry = +[](PyObject*, PyObject* const* objects, Py_ssize_t count) { return run(objects, count, &Call::operator()); };
-  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)), METH_FASTCALL, nullptr};
+  const auto entry =
+      +[](PyObject*, PyObject* const* objects, Py_ssize_t count) { return run(objects, count, &Call::operator()); };
+  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)), METH_FASTCALL,
+                            nullptr};
   module.add_object(name, py::reinterpret_steal<py::object>(PyCFunction_New(&method, nullptr)));
 }
 
@@ -49,7 +51,8 @@ void def_ops(py::module_& m) {
   def_fast(m, "as_strided_copy", [](Tensor& input, Ints& size, Ints& stride, std::optional<int64_t> offset, Out& out) {
     return out ? as_strided_copy_out(*out, input, size, stride, offset) : as_strided_copy(input, size, stride, offset);
   });
-  def_fast(m, "lift_fresh_copy", [](Tensor& input, Out& out) { return out ? lift_fresh_copy_out(*out, input) : lift_fresh_copy(input); });
+  def_fast(m, "lift_fresh_copy",
+           [](Tensor& input, Out& out) { return out ? lift_fresh_copy_out(*out, input) : lift_fresh_copy(input); });
   def_fast(m, "zero", [](Tensor& input, Out& out) { return out ? zero_out(*out, input) : zero(input); });
   def_fast(m, "zero_", [](Tensor& input) { return zero_(input); });
   def_fast(m, "fill_", [](Tensor& input, at::Scalar& value) { return fill_(input, value); });
@@ -89,8 +92,8 @@ PYBIND11_MODULE(_C, m) {
   def_ops(m);
   def_test_hooks(m);
   m.def("explain", torch::wrap_pybind_function([](py::handle dst, py::handle src) {
-    return explain(THPVariable_Unpack(dst.ptr()), THPVariable_Unpack(src.ptr()));
-  }));
+          return explain(THPVariable_Unpack(dst.ptr()), THPVariable_Unpack(src.ptr()));
+        }));
   m.def("enable", &enable);
   m.def("disable", &disable);
   m.def("is_enabled", &is_enabled);

@@ -29,5 +29,7 @@ def explain(dst: Tensor, src: Tensor) -> str:
 
 def stats() -> Stats:
     """Counts since the process started: `launches`, launches by `kernels`, and `fallbacks` to aten by reason."""
-    launches, kernels, fallbacks = _native.module.stats() if _native.failure is None else (0, {}, {})
+    if _native.failure is not None:
+        return {"launches": 0, "kernels": {}, "fallbacks": dict(_native.unserved)}
+    launches, kernels, fallbacks = _native.module.stats()
     return {"launches": launches, "kernels": kernels, "fallbacks": {**fallbacks, **_native.unserved}}

@@ -41,5 +41,7 @@ try:
     module: Any = _load()
 except (ImportError, OSError, ValueError, KeyError) as error:
     module = _Absent()
-    failure = f"gemscopy cannot load its native library: {error}. Its functions fall back to aten. Rebuild it: {REBUILD}"
+    failure = (
+        f"gemscopy cannot load its native library: {error}. Its functions fall back to aten. Rebuild it: {REBUILD}"
+    )
     warnings.warn(failure, RuntimeWarning, stacklevel=2)

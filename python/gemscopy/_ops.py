@@ -172,7 +172,18 @@ def foreach_copy_(dsts: Sequence[Tensor], srcs: Sequence[Tensor], non_blocking: 
 def _register_with_torchscript() -> None:
     """TorchScript cannot compile these bodies, so a scripted call becomes the op itself."""
     namespace = "gemscopy" if _native.failure is None else "aten"
-    for function in (copy_, as_strided_copy, lift_fresh_copy, clone, zero, zero_, fill_, split_with_sizes_copy, cat, stack):
+    for function in (
+        copy_,
+        as_strided_copy,
+        lift_fresh_copy,
+        clone,
+        zero,
+        zero_,
+        fill_,
+        split_with_sizes_copy,
+        cat,
+        stack,
+    ):
         _register_builtin(function, f"{namespace}::{function.__name__}")
     _register_builtin(foreach_copy_, f"{namespace}::_foreach_copy_")
 

@@ -28,7 +28,7 @@ int64_t below(int64_t limit) { return rng() % limit; }
 
 int64_t edgy_value() {
   static const Values edges{0, 1 << 15, 1 << 30, int64_t{1} << 31, int64_t{1} << 32, int64_t{1} << 62, INT64_MAX - 2};
-  return below(3) != 0 ? 1 + below(below(2) != 0 ? 4 : 300) : edges[below(edges.size())] + below(5) - 2;
+  return below(3) != 0 ? 1 + below(below(2) != 0 ? 4 : 300) : edges[below(edges.size())] + (below(5) - 2);
 }
 
 Values edgy_values(size_t count) {
@@ -142,19 +142,22 @@ void check_partition() {
   const Values sizes = edgy_values(below(4));
   const Wide sum = std::accumulate(sizes.begin(), sizes.end(), Wide{0});
   const int64_t total = static_cast<int64_t>(sum) & INT64_MAX;
-  REQUIRE(is_partition(sizes, total) == (sum == total && std::ranges::all_of(sizes, [](int64_t size) { return size >= 0; })));
+  REQUIRE(is_partition(sizes, total) ==
+          (sum == total && std::ranges::all_of(sizes, [](int64_t size) { return size >= 0; })));
 }
 
 // Returns whether two small views were proved apart although their ranges meet.
 bool check_overlap_proof() {
   const Values sizes{1 + below(4), 1 + below(4)}, a_strides{below(14), below(4)};
   const Values b_strides = below(2) != 0 ? a_strides : Values{below(14), below(4)};
-  const View a{static_cast<uint64_t>(2 * below(12)), 2, sizes, a_strides}, b{static_cast<uint64_t>(below(24)), 1 << below(2), sizes, b_strides};
+  const View a{static_cast<uint64_t>(2 * below(12)), 2, sizes, a_strides},
+      b{static_cast<uint64_t>(below(24)), 1 << below(2), sizes, b_strides};
   const auto bytes_of = [&](const View& view) {
     std::set<uint64_t> bytes;
     for (int64_t i = 0; i < sizes[0] * sizes[1] * view.width; ++i) {
       const int64_t element = i / view.width;
-      bytes.insert(view.address + i % view.width + view.width * (element / sizes[1] * view.strides[0] + element % sizes[1] * view.strides[1]));
+      bytes.insert(view.address + i % view.width +
+                   view.width * (element / sizes[1] * view.strides[0] + element % sizes[1] * view.strides[1]));
     }
     return bytes;
   };

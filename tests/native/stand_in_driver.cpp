@@ -83,8 +83,8 @@ int cuModuleGetFunction(intptr_t* function, intptr_t module, const char*) {
   return 0;
 }
 
-int cuLaunchKernel(intptr_t function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
-                   void**) {
+int cuLaunchKernel(intptr_t function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
+                   void**, void**) {
   if (logs) {
     std::printf("launch on %ld\n", current() - 1);
     std::fflush(stdout);

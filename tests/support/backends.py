@@ -53,11 +53,15 @@ def falls_back(reason):
     assert set(seen.fallbacks) == {reason} and seen.launches == 0, seen
 
 
+def storage_ranges(*tensors):
+    storages = [tensor.untyped_storage() for tensor in tensors]
+    return [(storage.data_ptr(), storage.data_ptr() + storage.nbytes()) for storage in storages]
+
+
 @contextlib.contextmanager
 def watched(src_buffer, dst):
-    """Under the interpreter: loads stay in the source's storage, and each byte of `dst` is written once."""
-    begin = src_buffer.data_ptr()
-    program.readable, program.stores = [(begin, begin + src_buffer.nbytes)], []
+    """Under the interpreter: loads stay in the operands' storages, and each byte of `dst` is written once."""
+    program.readable, program.stores = storage_ranges(src_buffer, dst), []
     try:
         yield
         if program.stores:
@@ -92,7 +96,9 @@ class Backend:
         buffer = noise(dst_layout.end + GUARD, dst_dtype, self.device)
         expected = buffer.view(torch.uint8).clone().view(dst_dtype)
         as_bytes = torch.uint8 if src_dtype == dst_dtype == torch.bool else None
-        dst_layout.view(expected.view(as_bytes or dst_dtype)).copy_(src_layout.view(src_buffer.view(as_bytes or src_dtype)))
+        dst_layout.view(expected.view(as_bytes or dst_dtype)).copy_(
+            src_layout.view(src_buffer.view(as_bytes or src_dtype))
+        )
         dst = dst_layout.view(buffer)
         with self.served() as seen, watched(src_buffer, dst):
             gemscopy.copy_(dst, src_layout.view(src_buffer))

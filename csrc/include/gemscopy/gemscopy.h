@@ -32,7 +32,8 @@ at::Tensor fill(const at::Tensor& self, const at::Scalar& value);
 at::Tensor& fill_(at::Tensor& self, const at::Scalar& value);
 
 std::vector<at::Tensor> split_with_sizes_copy(const at::Tensor& self, at::IntArrayRef split_sizes, int64_t dim = 0);
-void split_with_sizes_copy_out(at::TensorList out, const at::Tensor& self, at::IntArrayRef split_sizes, int64_t dim = 0);
+void split_with_sizes_copy_out(at::TensorList out, const at::Tensor& self, at::IntArrayRef split_sizes,
+                               int64_t dim = 0);
 
 at::Tensor cat(at::TensorList tensors, int64_t dim = 0);
 at::Tensor& cat_out(at::Tensor& out, at::TensorList tensors, int64_t dim = 0);

@@ -1,0 +1,27 @@
+# Sourced by the other scripts: enters a Python environment, making .venv if none is active, and installs gemscopy.
+# With PIP_NO_INDEX=1 nothing is downloaded, and the build uses the Triton and ninja that are there.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+has() { python -c "import importlib.util, sys; sys.exit(importlib.util.find_spec('$1') is None)"; }
+
+# need MODULE [REQUIREMENT]: installs a package unless the module is already there.
+need() { has "$1" || [ -n "${PIP_NO_INDEX:-}" ] || python -m pip install --quiet "${2:-$1}"; }
+
+in_environment() { [ -n "${CONDA_PREFIX:-}" ] || python -c "import sys; sys.exit(sys.prefix == sys.base_prefix)" 2>/dev/null; }
+
+if ! in_environment; then
+  if [ ! -e "$root/.venv/bin/activate" ]; then
+    echo "gemscopy: making a virtual environment in $root/.venv"
+    # A torch that is already installed is used, not downloaded again.
+    if python3 -c "import torch" 2>/dev/null; then shared=--system-site-packages; fi
+    python3 -m venv ${shared:-} "$root/.venv"
+  fi
+  source "$root/.venv/bin/activate"
+fi
+
+has torch || echo "gemscopy: installing torch"
+need torch "torch>=2.11"
+need numpy
+echo "gemscopy: building and installing; the first time takes some minutes"
+python -m pip install --quiet --no-deps ${PIP_NO_INDEX:+--no-build-isolation} "$root"
