@@ -47,27 +47,32 @@ void def_fast(py::module_& module, const char* name, Call) {
 
 void def_ops(py::module_& m) {
   using Out = std::optional<Tensor>;
-  def_fast(m, "copy_", [](Tensor& dst, Tensor& src, bool non_blocking) { return copy_(dst, src, non_blocking); });
+  def_fast(m, "copy_",
+           [](Tensor& dst, Tensor& src, bool non_blocking) { return gemscopy::copy_(dst, src, non_blocking); });
   def_fast(m, "as_strided_copy", [](Tensor& input, Ints& size, Ints& stride, std::optional<int64_t> offset, Out& out) {
-    return out ? as_strided_copy_out(*out, input, size, stride, offset) : as_strided_copy(input, size, stride, offset);
+    return out ? gemscopy::as_strided_copy_out(*out, input, size, stride, offset)
+               : gemscopy::as_strided_copy(input, size, stride, offset);
   });
-  def_fast(m, "lift_fresh_copy",
-           [](Tensor& input, Out& out) { return out ? lift_fresh_copy_out(*out, input) : lift_fresh_copy(input); });
-  def_fast(m, "zero", [](Tensor& input, Out& out) { return out ? zero_out(*out, input) : zero(input); });
-  def_fast(m, "zero_", [](Tensor& input) { return zero_(input); });
-  def_fast(m, "fill_", [](Tensor& input, at::Scalar& value) { return fill_(input, value); });
+  def_fast(m, "lift_fresh_copy", [](Tensor& input, Out& out) {
+    return out ? gemscopy::lift_fresh_copy_out(*out, input) : gemscopy::lift_fresh_copy(input);
+  });
+  def_fast(m, "zero",
+           [](Tensor& input, Out& out) { return out ? gemscopy::zero_out(*out, input) : gemscopy::zero(input); });
+  def_fast(m, "zero_", [](Tensor& input) { return gemscopy::zero_(input); });
+  def_fast(m, "fill_", [](Tensor& input, at::Scalar& value) { return gemscopy::fill_(input, value); });
   def_fast(m, "split_with_sizes_copy", [](Tensor& input, Ints& sizes, int64_t dim, std::optional<Tensors>& out) {
-    if (!out) return std::optional(split_with_sizes_copy(input, sizes, dim));
-    split_with_sizes_copy_out(*out, input, sizes, dim);
+    if (!out) return std::optional(gemscopy::split_with_sizes_copy(input, sizes, dim));
+    gemscopy::split_with_sizes_copy_out(*out, input, sizes, dim);
     return std::optional<Tensors>();
   });
-  def_fast(m, "clone", [](Tensor& input, std::optional<at::MemoryFormat> format) { return clone(input, format); });
+  def_fast(m, "clone",
+           [](Tensor& input, std::optional<at::MemoryFormat> format) { return gemscopy::clone(input, format); });
   def_fast(m, "cat", [](Tensors& tensors, int64_t dim, Out& out) {
     return out ? gemscopy::cat_out(*out, tensors, dim) : gemscopy::cat(tensors, dim);
   });
   def_fast(m, "stack", [](Tensors& tensors, int64_t dim) { return gemscopy::stack(tensors, dim); });
   def_fast(m, "foreach_copy_", [](Tensors& dsts, Tensors& srcs, bool non_blocking) {
-    foreach_copy_(dsts, srcs, non_blocking);
+    gemscopy::foreach_copy_(dsts, srcs, non_blocking);
     return std::optional<Tensors>();
   });
 }
