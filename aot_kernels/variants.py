@@ -138,6 +138,8 @@ def _transposes() -> Iterator[Variant]:
         (8, 32, 32, 256),
     ):
         yield Variant("staged", a, threads, width, width, rank=5, block_b=b)
+    for width, a in product((1, 2, 4), (8, 16)):
+        yield Variant("staged", a, 256, width, width, rank=3, block_b=256)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
     for width in WIDTHS:
@@ -147,6 +149,7 @@ def _transposes() -> Iterator[Variant]:
 def _gathers() -> Iterator[Variant]:
     for width, rank in product((1, 2), (2, 3, 5)):
         yield Variant("gather", 256, 128, width, width, vec=16 // width, rank=rank)
+    yield Variant("gather", 256, 128, 4, 4, vec=4, rank=2)
     for src, dst in product(WIDTHS, (1, 2)):
         yield Variant("gather", 256, 128, src, dst, casts=True, vec=8 if src <= 2 else 4, rank=3)
 

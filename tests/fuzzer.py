@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import math
 import multiprocessing
+import os
 import random
 import sys
 import warnings
@@ -24,6 +25,10 @@ from support.tensors import CASTABLE, COMPLEX, Layout
 aten = torch.ops.aten
 ERRORS = (RuntimeError, IndexError, TypeError, ValueError)
 VALUES = [0, 1, -1, 2.5, 100, 300, -1e9, 1e39, 2**53 + 1, math.nan, math.inf, True, 1 + 2j]
+
+
+class GpuFault(Exception):
+    """The GPU is unusable for the rest of this process."""
 
 
 @dataclass(frozen=True)
@@ -234,6 +239,10 @@ def attempt(op, buffers, arguments):
     args, kwargs = tree_map_only(Spec, lambda spec: spec.layout.view(buffers[spec.buffer]), arguments)
     try:
         results = op(*args, **kwargs)
+        if buffers[0].is_cuda:
+            torch.cuda.synchronize()
+    except torch.AcceleratorError as error:
+        raise GpuFault(str(op)) from error
     except ERRORS as error:
         return type(error), buffers
     return None, [*buffers, *(leaf for leaf in tree_leaves((results, kwargs)) if isinstance(leaf, torch.Tensor))]
@@ -288,7 +297,11 @@ def run_seeds(seeds, device, most_elements):
     with interpreted() if device == "cpu" else contextlib.nullcontext(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for seed in seeds:
-            name, is_valid, fault = run_case(seed, device, most_elements)
+            try:
+                name, is_valid, fault = run_case(seed, device, most_elements)
+            except GpuFault as culprit:
+                faults.append(f"seed {seed}: {culprit} faulted on the GPU, which ended this worker")
+                break
             counts[name, is_valid] += 1
             faults += [fault] if fault else []
     return counts, faults, gemscopy.stats()
@@ -310,6 +323,7 @@ def main():
     if not options.interpreter and not torch.cuda.is_available():
         parser.error("torch finds no CUDA GPU; pass --interpreter to run without one")
     device, most_elements = ("cpu", 60_000) if options.interpreter else ("cuda", 400_000)
+    os.environ["TORCH_CPP_LOG_LEVEL"] = "ERROR"  # every resize of an out would print a warning
     seeds = range(options.seed, options.seed + options.cases)
     print(f"{options.cases} cases from seed {options.seed} on {device}", flush=True)
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:

@@ -34,7 +34,7 @@ def candidate_layouts():
     sources += [meta(3, 12001).T, meta(20, 3, 601).mT, padded(20, 9, 3, 71).mT, padded(3, 3, 3, 9, 3, 71).mT]
     for rows, columns in ((192, 192), (131, 267), (333, 101), (2111, 2113), (2048, 2048), (4096, 4096)):
         sources.append(meta(rows, columns).T)
-    sources += [meta(125, 33001).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
+    sources += [meta(9001, 7).T, meta(9001, 13).T, meta(125, 33001).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
     sources += [padded(3, 3, 173, 31).mT, meta(141, 1999, 5)[..., 0].T, meta(85, 87, 5).transpose(0, 1)]
     for src in sources:
         yield Layout.dense(src.shape), Layout.of(src)

@@ -10,6 +10,8 @@
 namespace gemscopy::ops::kernel {
 namespace {
 
+constexpr auto kContiguous = at::MemoryFormat::Contiguous;
+
 // For historical reasons, a tensor of size [0] may stand among tensors of any shape.
 bool is_skipped(const Tensor& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
 
@@ -20,22 +22,24 @@ struct Joined {
   at::ScalarType dtype;
   at::MemoryFormat format;
 
-  Joined(at::TensorList tensors, int64_t given_dim) {
+  // The checks are in aten's order, so that a call with two faults raises the same type.
+  Joined(at::TensorList tensors, int64_t given_dim, const Tensor* out = nullptr) {
     TORCH_CHECK_VALUE(!tensors.empty(), "gemscopy.cat: tensors must not be empty, but got []");
-    dtype = tensors[0].scalar_type();
-    format = tensors[0].suggest_memory_format();
     for (size_t i = 0; i < tensors.size(); ++i) {
-      const Tensor& tensor = tensors[i];
-      TORCH_CHECK(tensor.dim() > 0, "gemscopy.cat: tensors[", i, "] has size [], and cannot be concatenated");
-      TORCH_CHECK(tensor.device() == tensors[0].device(), "gemscopy.cat: tensors[", i, "] is on ", tensor.device(),
-                  ", but tensors[0] is on ", tensors[0].device());
-      dtype = c10::promoteTypes(dtype, tensor.scalar_type());
-      if (format != at::MemoryFormat::Contiguous && tensor.suggest_memory_format() != format)
-        format = at::MemoryFormat::Contiguous;
+      TORCH_CHECK(tensors[i].dim() > 0, "gemscopy.cat: tensors[", i, "] has size [], and cannot be concatenated");
+      TORCH_CHECK(tensors[i].device() == tensors[0].device(), "gemscopy.cat: tensors[", i, "] is on ",
+                  tensors[i].device(), ", but tensors[0] is on ", tensors[0].device());
     }
     const Tensor* first = std::ranges::find_if_not(tensors, is_skipped);
+    if (first != tensors.end()) dim = c10::maybe_wrap_dim(given_dim, first->dim());
+    dtype = tensors[0].scalar_type();
+    format = tensors[0].suggest_memory_format();
+    for (const Tensor& tensor : tensors) {
+      dtype = c10::promoteTypes(dtype, tensor.scalar_type());
+      if (format != kContiguous && tensor.suggest_memory_format() != format) format = kContiguous;
+    }
+    if (out != nullptr) check_cast_to_out(*out, dtype);
     if (first == tensors.end()) return;
-    dim = c10::maybe_wrap_dim(given_dim, first->dim());
     sizes = first->sizes();
     for (const Tensor* next = first + 1; next != tensors.end(); ++next) {
       if (is_skipped(*next)) continue;
@@ -76,8 +80,7 @@ Tensor cat(at::TensorList tensors, int64_t dim) {
 }
 
 Tensor& cat_out(at::TensorList tensors, int64_t dim, Tensor& out) {
-  const Joined joined(tensors, dim);
-  check_cast_to_out(out, joined.dtype);
+  const Joined joined(tensors, dim, &out);
   check_out(out, joined.sizes, tensors[0].device());
   const bool resizes = out.sizes() != at::IntArrayRef(joined.sizes);
   bool overlaps = false;

@@ -138,6 +138,7 @@ template <class Op, class Result, class... Args>
 class Replacement<Op, Result(Args...)> {
  public:
   static void add_to(torch::Library& library, c10::DispatchKey key) {
+    if (!find_op("aten", Op::name).hasComputedKernelForDispatchKey(key)) return;  // a CPU build of torch
     library.impl(Op::name, [replacement = Replacement(key)](c10::DispatchKeySet keys, Args... args) -> Result {
       return replacement.call(keys, args...);
     });

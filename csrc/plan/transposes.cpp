@@ -8,6 +8,8 @@ constexpr int64_t kProgramsToFillGpu = 1024;  // about one wave on a large GPU
 constexpr int64_t kGroupRows = 8;             // tiles along side a that run together
 // An unaligned run shorter than this is mostly halo and edges, and element stores serve it better.
 constexpr int64_t kShortestRealignedRun = 160;
+constexpr int kNarrowTile = 16;
+constexpr int64_t kShortestPaddedRun = 24;  // a shorter source run is mostly padding
 
 // Moves the dimension that continues `side`'s run from `rest` to it, if there is one.
 bool extend(Dims& side, int64_t& run, Dims& rest, int64_t Dim::* stride) {
@@ -59,11 +61,13 @@ struct Tiling {
   // The elements that the tiles cover, with a charge for each program's fixed work.
   int64_t cost() const {
     if (std::max(a.rank(), b.rank()) > variant.rank) return kUnfit;
-    return std::max(rows * columns, kProgramsToFillGpu) * (variant.block * variant.block_b + 8 * variant.threads);
+    return std::max(rows * columns, kProgramsToFillGpu) * (variant.block * variant.block_b + 16 * variant.threads);
   }
 
   void launch(Arguments& arguments, int unit, Sink& sink) const {
-    const int64_t groups = ceil_div(rows, kGroupRows), group = ceil_div(rows, groups);
+    // Cells end inside sectors, so neighbours along the destination should run together.
+    const int64_t groups = ceil_div(rows, variant.family == Family::kStagedCells ? 1 : kGroupRows),
+                  group = ceil_div(rows, groups);
     arguments.divisor(group)
         .divisor(columns)
         .walk(a, variant.rank, unit)
@@ -117,7 +121,7 @@ bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink) {
   const int vec = kVectorBytes / copy.dst_width;
   if (!has_contiguous_runs(copy, sides) || !copy.src_storage_aligned || sides.b_run < vec) return false;
   const int halo = dst_run_alignment(copy, sides) == kSectorBytes ? 0 : kSectorBytes / copy.dst_width;
-  if (halo != 0 && sides.b_run < kShortestRealignedRun) return false;
+  if (sides.a_run < kShortestPaddedRun || (halo != 0 && sides.b_run < kShortestRealignedRun)) return false;
   const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, halo, true, vec); };
   const Variant* variant = cheapest_tiles(Family::kTileRagged, copy, tile);
   if (variant == nullptr) return false;
@@ -141,7 +145,14 @@ bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink) {
                             sides.a.rank() + sides.rest.rank() <= variant.rank;
     return Tiling(variant, sides, wants_halo ? sector : 0, wants_halo);
   };
-  const Variant* variant = cheapest_tiles(Family::kStaged, copy, tile);
+  // A short source run takes the narrowest tile that holds it, and only such a run takes a narrow tile.
+  const auto cost = [&](const Variant& variant) {
+    const int64_t covered = tile(variant).cost();
+    if (variant.block > kNarrowTile || covered == kUnfit) return covered;
+    return sides.a_run <= variant.block && sides.b_run >= variant.block_b ? variant.block : kUnfit;
+  };
+  const Variant* variant =
+      cheapest(variants_of(Family::kStaged, copy.src_width, copy.dst_width), !copy.is_raw(), 1, cost);
   if (variant == nullptr) return false;
   const Tiling tiling = tile(*variant);
   tiling.launch(Arguments().operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(tiling.halo), 1, sink);
