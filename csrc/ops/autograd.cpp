@@ -1,5 +1,7 @@
 // Backward and forward derivatives. Formulas call our own ops, so they run on our kernels and can be
 // differentiated again. A call that needs no gradient pays for two flag tests per input.
+#include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/real.h>
 #include <ATen/ops/zeros.h>
 #include <gemscopy/gemscopy.h>

@@ -1,4 +1,5 @@
 // Meta kernels, which also serve fake tensors with symbolic shapes. No data moves, so nothing is counted.
+#include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <torch/library.h>

@@ -1,4 +1,5 @@
 // What the ops become under functionalization (torch.compile and export), torch.jit.trace and torch.vmap.
+#include <ATen/core/grad_mode.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/as_strided_copy.h>
 #include <ATen/ops/empty_like.h>
