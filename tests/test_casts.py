@@ -1,6 +1,5 @@
 """Casts among the 15 dtypes that have kernels."""
 
-import itertools
 import math
 
 import pytest
@@ -8,11 +7,11 @@ import torch
 
 import gemscopy
 from gemscopy import _C
-from support.backends import on_kernels
+from support.backends import falls_back, on_kernels
 from support.interpreter import interpreted
-from support.tensors import CASTABLE, INTEGERS, assert_same_bits, noise, short
+from support.tensors import CASTS, INTEGERS, assert_same_bits, has_kernel, noise, short
 
-PAIRS = [pytest.param(src, dst, id=f"{short(src)}-{short(dst)}") for src, dst in itertools.permutations(CASTABLE, 2)]
+PAIRS = [pytest.param(src, dst, id=f"{short(src)}-{short(dst)}") for src, dst in CASTS]
 ROUNDING_EDGES = [
     0.0, 0.5, 1.5, 2.5, 127.9, 128.0, 200.7, 255.9, 256.0, 300.0, 448.0, 463.9, 464.0, 465.0, 57344.0, 61439.0, 61440.0,
     65504.0, 65519.0, 65520.0, 2.0**-9, 2.0**-10, 2.0**-10 * 1.01, 2.0**-17, 2.0**-24, 2.0**-25, 2.0**-149, 5e-324,
@@ -100,7 +99,17 @@ def cast(kernels, values, src, dst):
     ],
 )
 def test_known_results(kernels, src, values, dst, expected):
+    if not has_kernel(src, dst):
+        pytest.skip("this torch rounds doubles once")
     assert cast(kernels, values, src, dst).tolist() == expected
+
+
+@pytest.mark.parametrize("dst", [torch.float16, torch.bfloat16, torch.float8_e5m2], ids=short)
+def test_doubles_round_as_in_this_torch(kernels, dst):
+    values = kernels.tensor([1 + 2.0**-bits + 2**-30 for bits in (3, 8, 11)], torch.float64)
+    with on_kernels() if has_kernel(torch.float64, dst) else falls_back("dtype"):
+        actual = gemscopy.copy_(torch.empty_like(values, dtype=dst), values)
+    assert_same_bits(actual, values.to(dst))
 
 
 @pytest.mark.parametrize("saturate", [False, True])

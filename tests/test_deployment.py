@@ -10,7 +10,7 @@ import torch
 
 import gemscopy
 from support.processes import ROOT, python, run
-from support.programs import Everything
+from support.programs import HAS_TORCHSCRIPT, Everything
 
 HAS_GPU = torch.cuda.is_available()
 
@@ -52,7 +52,7 @@ def test_cpp_calls(examples):
 
 @pytest.mark.slow
 def test_cpp_runs_a_saved_model(examples, tmp_path):
-    torch.jit.script(Everything()).save(tmp_path / "model.pt")
+    shutil.copy(ROOT / "tests" / "saved_models" / "0.1.0" / "scripted.pt", tmp_path / "model.pt")
     includes = [f"-I{Path(gemscopy.__file__).parent / 'include'}", f"-I{Path(torch.__file__).parent / 'include'}"]
     source, reporter = ROOT / "tests" / "native" / "report_at_exit.cpp", tmp_path / "report.so"
     run("c++", "-std=c++20", "-shared", "-fPIC", *includes, source, "-o", reporter)
@@ -84,6 +84,8 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_python_examples_in_the_docs(page, tmp_path):
+    if page.name == "deployment.md" and not HAS_TORCHSCRIPT:
+        pytest.skip("this torch has no TorchScript")
     script = tmp_path / "example.py"  # TorchScript needs the source in a file
     script.write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S)))
     assert "assert" in script.read_text()

@@ -10,7 +10,7 @@ import torch
 import gemscopy
 from aot_kernels.variants import VARIANTS
 from support.backends import on_kernels
-from support.tensors import BY_WIDTH, CASTABLE, Layout, assert_same_bits, castable_noise, meta
+from support.tensors import BY_WIDTH, CASTS, Layout, assert_same_bits, castable_noise, meta
 
 
 def padded(*shape):
@@ -44,8 +44,7 @@ def candidate_layouts():
 def dtype_pairs(variant):
     if not variant.casts:
         return [(dtype, dtype) for dtype in BY_WIDTH.values()]
-    pairs = itertools.permutations(CASTABLE, 2)
-    return [(src, dst) for src, dst in pairs if (src.itemsize, dst.itemsize) == (variant.src, variant.dst)]
+    return [(src, dst) for src, dst in CASTS if (src.itemsize, dst.itemsize) == (variant.src, variant.dst)]
 
 
 @functools.cache
@@ -96,9 +95,7 @@ def test_fill_variant(kernels, variant):
 
 @pytest.mark.parametrize("variant", BATCH_VARIANTS, ids=named)
 def test_batch_variant(kernels, variant):
-    pairs = (
-        list(itertools.permutations(CASTABLE, 2)) if variant.casts else [(dtype, dtype) for dtype in BY_WIDTH.values()]
-    )
+    pairs = CASTS if variant.casts else [(dtype, dtype) for dtype in BY_WIDTH.values()]
     pieces = variant.table_bytes // 64
     for first in range(0, len(pairs), pieces) if kernels.name == "cuda" else [0]:
         chosen = itertools.islice(itertools.cycle(pairs), first, first + pieces)

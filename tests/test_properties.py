@@ -14,7 +14,7 @@ import gemscopy
 from support.backends import activity, on_kernels, storage_ranges
 from support.interpreter import launches_go_to, run_launch
 from support.memory import program
-from support.tensors import BY_WIDTH, CASTABLE, Layout, assert_same_bits, noise
+from support.tensors import BY_WIDTH, CASTABLE, Layout, assert_same_bits, has_kernel, noise
 
 
 def examples(count):
@@ -53,6 +53,7 @@ SMALL_AND_MEDIUM = [1, 50, 1000, 36864]
     other=st.none() | st.sampled_from(CASTABLE),
 )
 def test_a_copy_writes_each_element_once_and_nothing_else(kernels, data, shape, dtype, other):
+    assume(other is None or has_kernel(other, dtype))
     kernels.check_copy(data.draw(layouts(shape)), data.draw(layouts(shape, broadcasts=True)), dtype, other)
 
 

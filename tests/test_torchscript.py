@@ -8,9 +8,10 @@ import torch
 import torch.export.passes
 
 from support.processes import python
-from support.programs import PROGRAMS, Everything
+from support.programs import HAS_TORCHSCRIPT, PROGRAMS, Everything
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+needs_torchscript = pytest.mark.skipif(not HAS_TORCHSCRIPT, reason="this torch has no TorchScript")
 SAVED = Path(__file__).parent / "saved_models"
 
 
@@ -20,6 +21,7 @@ def op_names(graph):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 @pytest.mark.parametrize("how", ["script", "trace"])
+@needs_torchscript
 def test_replays_on_new_inputs(backend, how, name):
     program = PROGRAMS[name]
     example = backend.arange(6, 8)
@@ -33,6 +35,7 @@ def test_replays_on_new_inputs(backend, how, name):
 
 
 @pytest.mark.parametrize("overload", ["Tensor", "int", "float"])
+@needs_torchscript
 def test_traced_copy_overloads(backend, overload):
     def program(x):
         y = x * 2
@@ -45,6 +48,7 @@ def test_traced_copy_overloads(backend, overload):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("how", ["script", "trace"])
+@needs_torchscript
 def test_loads_in_a_fresh_process(tmp_path, device, how):
     example = torch.randn(6, 8, device=device)
     model = torch.jit.script(Everything()) if how == "script" else torch.jit.trace(Everything(), example)
@@ -69,6 +73,8 @@ def test_loads_in_a_fresh_process(tmp_path, device, how):
 def test_models_saved_by_releases(kernels, path):
     """These files never change: every later release must give the results that they were saved with."""
     if path.suffix == ".pt":
+        if not HAS_TORCHSCRIPT:
+            pytest.skip("this torch has no TorchScript")
         model = torch.jit.load(path)
     else:
         model = torch.export.passes.move_to_device_pass(torch.export.load(path), kernels.device).module()

@@ -1,5 +1,7 @@
 #include "ops/dtypes.h"
 
+#include <c10/util/TypeCast.h>
+
 #include "ops/test_hooks.h"
 
 namespace gemscopy::ops {
@@ -47,6 +49,12 @@ bool torch_saturates_e4m3() {
   return saturates;
 }
 
+// Our kernels round a double to a narrower float through f32, as torch 2.13 does. Torch 2.16 rounds once.
+bool torch_rounds_differently(ScalarType src, ScalarType dst) {
+  static const bool rounds_once = static_cast<float>(c10::convert<c10::BFloat16>(1 + 0x1p-8 + 0x1p-30)) != 1;
+  return rounds_once && src == ScalarType::Double && c10::isFloatingType(dst) && dst != ScalarType::Float;
+}
+
 template <class T>
 plan::ElementBytes bytes_of(const c10::Scalar& value) {
   const T element = value.to<T>();
@@ -60,7 +68,7 @@ plan::ElementBytes bytes_of(const c10::Scalar& value) {
 std::optional<plan::Casting> casting_between(ScalarType src, ScalarType dst) {
   if (src == dst) return is_sub_byte_integer(src) ? std::nullopt : std::optional(plan::Casting{});
   const auto src_kind = kind_of(src), dst_kind = kind_of(dst);
-  if (!src_kind || !dst_kind) return std::nullopt;
+  if (!src_kind || !dst_kind || torch_rounds_differently(src, dst)) return std::nullopt;
   return plan::Casting{plan::cast_between(*src_kind, *dst_kind), test_hooks.saturate.value_or(torch_saturates_e4m3())};
 }
 

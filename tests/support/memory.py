@@ -32,7 +32,7 @@ class Program:
     @staticmethod
     def _checked(addresses, mask, width):
         addresses = np.ascontiguousarray(addresses, dtype=np.uint64)
-        mask = np.ascontiguousarray(np.broadcast_to(mask, addresses.shape))
+        mask = np.ascontiguousarray(np.broadcast_to(mask, addresses.shape), dtype=bool)
         assert not (addresses[mask] % width).any(), f"a {width}-byte access is misaligned"
         return addresses, mask
 

@@ -113,3 +113,6 @@ class Everything(torch.nn.Module):
             split(x), split_out(x), cat(x), cat_out(x), stack(x), foreach_copy_(x),
         ]  # fmt: skip
         return torch.cat([result.flatten() for result in results])
+
+
+HAS_TORCHSCRIPT = hasattr(torch.jit, "script")  # torch 2.16 has dropped it from Python

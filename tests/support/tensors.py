@@ -1,5 +1,6 @@
 """Makes test tensors, and compares them bit for bit."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -11,6 +12,17 @@ CASTABLE = [torch.bool, *INTEGERS, *FLOATS]
 COMPLEX = [torch.complex64, torch.complex128]
 OTHER_FLOAT8 = [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz, torch.float8_e8m0fnu]
 BY_WIDTH = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.int64, 16: torch.complex128}
+
+
+ROUNDS_DOUBLES_ONCE = torch.tensor(1 + 2**-8 + 2**-30, dtype=torch.float64).bfloat16().item() != 1
+
+
+def has_kernel(src, dst):
+    """Whether this torch's cast between two of CASTABLE is the one that our kernels do."""
+    return not (ROUNDS_DOUBLES_ONCE and src == torch.float64 and dst.is_floating_point and dst.itemsize < 4)
+
+
+CASTS = [pair for pair in itertools.permutations(CASTABLE, 2) if has_kernel(*pair)]
 
 
 def short(dtype):
