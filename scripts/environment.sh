@@ -3,7 +3,8 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-has() { python -c "import importlib.util, sys; sys.exit(importlib.util.find_spec('$1') is None)"; }
+# Asks from /, where the checkout's build folder cannot pass for the package of that name.
+has() { (cd / && python -c "import importlib.util, sys; sys.exit(importlib.util.find_spec('$1') is None)"); }
 
 # need MODULE [REQUIREMENT]: installs a package unless the module is already there.
 need() { has "$1" || [ -n "${PIP_NO_INDEX:-}" ] || python -m pip install --quiet "${2:-$1}"; }
