@@ -62,9 +62,11 @@ def tile_ragged(
         b = b_first - halo + square // A_VECTORS * PACK + k
         offset = a_src + walk(b, b_dims)[1]
         wanted = (vector < a_vectors) & (b.to(tl.uint32) < b_count.to(tl.uint32))
-        needed_end = tl.where(wanted, tl.minimum(offset + tl.minimum(left, VEC) * DST, last_offset), offset & -16)
-        low = load_chunk(src + (offset & -16), (offset & -16) < needed_end, last)
-        high = load_chunk(src + (offset & -16) + 16, (offset & -16) + 16 < needed_end, last)
+        # An unwanted lane's offset can be anything, so its masks must not depend on sums that may wrap.
+        base = offset & -16
+        needed = tl.where(wanted, tl.minimum(offset + tl.minimum(left, VEC) * DST, last_offset) - base, 0)
+        low = load_chunk(src + base, needed > 0, last)
+        high = load_chunk(src + base + 16, needed > 16, last)
         loaded += ((low, high, offset),)
     rows = ()
     for k in tl.static_range(PACK):

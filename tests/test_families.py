@@ -102,6 +102,12 @@ def test_rows_at_every_alignment(kernels, dense, length):
         assert kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8).ran("joined" if dense else "ragged")
 
 
+def test_masked_lanes_whose_offsets_wrap(kernels):
+    """Here the lanes before the start of side b get offsets just under 2^31."""
+    src = Layout((596, 179, 2), (1, 1201, 599), 18)
+    assert kernels.check_copy(Layout.dense(src.shape), src, u8).ran("tile_ragged")
+
+
 @pytest.mark.parametrize("rank", [12, 14])
 def test_high_rank_permutations(kernels, rank):
     kernels.check_copy(Layout.dense([2] * rank), Layout.of(deep(rank)), f16)
