@@ -46,7 +46,7 @@ def table_walk(table, at, rank, index):
 @triton.jit
 def move_words(dst, src, mask, width):
     if width == 16:
-        store_chunk(dst, load_chunk(src, mask, (0, 0, 0, 0)), mask)
+        store_chunk(dst, load_chunk(src, mask, (0, 0, 0, 0), False), mask)
     for log in tl.static_range(4):
         if width == 1 << log:
             tl.store(pointer(dst, 1 << log), tl.load(pointer(src, 1 << log), mask), mask)

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from . import casts
+from . import box, casts
 from .compiler import Job
 from .variants import KERNELS, VARIANTS
 
@@ -29,6 +29,7 @@ namespace gemscopy::plan {{
 enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
 enum class Kind {{ {", ".join(f"{camel(kind)} = {getattr(casts, kind).value}" for kind in kinds)} }};
 inline constexpr int kKindBits = {casts.KIND_BITS.value};
+inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
 }}
 """
 

@@ -80,11 +80,27 @@ def prefetch(address, mask):
     )
 
 
+# Note [Whole lines]
+# A transpose reads parts of cache lines, and a neighbouring program soon wants the rest. These loads have the L2
+# cache fetch each line in one go.
 @triton.jit
-def load_chunk(address, mask, other):
-    """Sixteen aligned bytes as four words that stay in the thread that asked for them."""
+def load_word(address, mask, other):
     return tl.inline_asm_elementwise(
-        "{ .reg .pred p; setp.ne.b32 p, $5, 0; @p ld.global.v4.b32 {$0, $1, $2, $3}, [$4]; }",
+        "{ .reg .pred p; setp.ne.b32 p, $2, 0; @p ld.global.L2::128B.b32 $0, [$1]; }",
+        "=r,l,r,0",
+        [address, mask.to(tl.int32), other],
+        tl.uint32,
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def load_chunk(address, mask, other, WHOLE_LINES: tl.constexpr):
+    """Sixteen aligned bytes as four words that stay in the thread that asked for them."""
+    LOAD: tl.constexpr = "ld.global.L2::128B" if WHOLE_LINES else "ld.global"
+    return tl.inline_asm_elementwise(
+        f"{{ .reg .pred p; setp.ne.b32 p, $5, 0; @p {LOAD}.v4.b32 {{$0, $1, $2, $3}}, [$4]; }}",
         "=r,=r,=r,=r,l,r,0,1,2,3",
         [address, mask.to(tl.int32), other[0], other[1], other[2], other[3]],
         (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
@@ -129,12 +145,32 @@ def load_shared(base, offset, WORD: tl.constexpr):
 
 
 @triton.jit
-def load_shared_chunk(base, OFFSET: tl.constexpr):
-    return tl.inline_asm_elementwise(
-        f"ld.shared.v4.b32 {{$0, $1, $2, $3}}, [$4+{OFFSET}];",
-        "=r,=r,=r,=r,r",
-        [base],
-        (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
+def load_shared_words(base, OFFSET: tl.constexpr, COUNT: tl.constexpr):
+    """Two or four words, aligned as a whole."""
+    if COUNT == 2:
+        words = tl.inline_asm_elementwise(
+            f"ld.shared.v2.b32 {{$0, $1}}, [$2+{OFFSET}];", "=r,=r,r", [base], (tl.uint32, tl.uint32), False, 1
+        )
+    else:
+        words = tl.inline_asm_elementwise(
+            f"ld.shared.v4.b32 {{$0, $1, $2, $3}}, [$4+{OFFSET}];",
+            "=r,=r,=r,=r,r",
+            [base],
+            (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
+            is_pure=False,
+            pack=1,
+        )
+    return words
+
+
+@triton.jit
+def store_shared_if(address, word, value, least, WIDTH: tl.constexpr):
+    """Stores the word's lowest WIDTH bytes where `value >= least`. LLVM would pack such masks into bit sets."""
+    tl.inline_asm_elementwise(
+        f"{{ .reg .pred p; setp.ge.s32 p, $3, $4; @p st.shared.u{8 * WIDTH} [$1], $2; }}",
+        "=r,r,r,r,r",
+        [address, word, value, least],
+        tl.int32,
         is_pure=False,
         pack=1,
     )

@@ -7,6 +7,7 @@ import triton
 import triton.language as tl
 
 from .addressing import pointer, quotient_and_remainder, walk
+from .ptx import prefetch
 from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 
 
@@ -14,10 +15,14 @@ from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
     """Each row gets `chunks` chunks; `count` is their total."""
     address, src_offset, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
-    # See Note [Partial sectors]. This adds zero, but makes the thread wait until its sector has arrived.
-    end += tl.load(pointer(address + begin, 1), is_partial, other=0, volatile=True).to(tl.int32) & (gaps - 1)
+    # See Note [Partial sectors]. The shortest rows are little else, and do best without a wait.
+    arrived = tl.full(end.shape, 0, tl.int32)
+    if row_bytes < 80:
+        prefetch(address + begin, is_partial)
+    else:  # this stays zero, but it makes the stores wait until their sector has arrived
+        arrived = tl.load(pointer(address + begin, 1), is_partial, other=0, volatile=True).to(tl.int32)
     words = load_bytes(src, src_begin + src_offset, begin, end, last_word(src, src_end))
-    store_bytes(address, words, begin, end)
+    store_bytes(address, words, begin, end + (arrived & (gaps - 1)))
 
 
 @triton.jit
@@ -31,14 +36,14 @@ def splice(front, back, front_bytes):
 
 
 @triton.jit
-def joined(dst, src, src_begin, src_end, dst_bytes, row_bytes, dims, BLOCK: tl.constexpr):
+def joined(dst, src, src_begin, src_end, dst_bytes, row_length, dims, BLOCK: tl.constexpr):
     """For a dense destination: a chunk that spans two rows is put together and stored whole."""
     position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
     begin = tl.maximum(-position, 0)
     end = tl.minimum(dst_bytes - position, 16)
-    row, into_row = quotient_and_remainder(position + begin, row_bytes)
+    row, into_row = quotient_and_remainder(position + begin, row_length)
     into_row -= begin
-    seam = tl.minimum(row_bytes[0] - into_row, 16)
+    seam = tl.minimum(row_length[0] - into_row, 16)
     last = last_word(src, src_end)
     front = load_bytes(src, src_begin + walk(row, dims)[1] + into_row, begin, tl.minimum(seam, end), last)
     back = load_bytes(src, src_begin + walk(row + 1, dims)[1] - seam, seam, end, last)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from . import batch, casts, fill, gather, ragged, rows, staged, tile, tile_ragged
+from . import batch, box, casts, fill, gather, ragged, rows, staged, tile, tile_ragged
 
 KERNELS: dict[str, Any] = {
     "rows": rows.rows,
@@ -15,6 +15,7 @@ KERNELS: dict[str, Any] = {
     "tile_ragged": tile_ragged.tile_ragged,
     "staged": staged.staged,
     "staged_cells": staged.staged_cells,
+    "box": box.box,
     "gather": gather.gather,
     "fill": fill.fill,
     "fill_ragged": fill.fill_ragged,
@@ -22,6 +23,7 @@ KERNELS: dict[str, Any] = {
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
+DIVISORS = ("group", "columns", "chunks", "run_vectors", "cell", "row_length", "pieces", "row_words", "cuts")
 
 ArgumentType = str | tuple[str, ...]
 
@@ -29,7 +31,7 @@ ArgumentType = str | tuple[str, ...]
 @dataclass(frozen=True)
 class Variant:
     family: str
-    block: int  # vectors per program; for transposes, the tile's extent along side a
+    block: int  # vectors per program; a tile's extent along side a; a box's bytes of shared memory
     threads: int
     src: int = 1  # element widths in bytes
     dst: int = 1
@@ -77,10 +79,7 @@ class Variant:
             return "i64"
         if name.endswith("dims"):
             return ("i32",) * (4 * self.rank - 2)
-        if name in ("group", "columns", "chunks", "run_vectors", "cell") or (name, self.family) == (
-            "row_bytes",
-            "joined",
-        ):
+        if name in DIVISORS:
             return ("i32",) * 3
         return {"casting": ("i32",) * 2, "pattern": ("u32",) * 4}.get(name, "i32")
 
@@ -100,6 +99,7 @@ class Variant:
             "rows": (self.src * self.vec, self.dst * self.vec),
             "ragged": (4, 16),
             "joined": (4, 16),
+            "box": (4, 16),
             "tile": (16, 16),
             "tile_ragged": (16, 16),
             "fill": (0, self.dst),
@@ -122,14 +122,23 @@ def _rows() -> Iterator[Variant]:
         yield Variant("rows", 1024, 128, src, dst, casts=True, rank=5)
     for rank in (2, 6):
         yield Variant("joined", 128, 128, rank=rank)
-        yield Variant("ragged", 128, 128, rank=rank)
+    for rank in (3, 6):
+        yield Variant("ragged", 256, 256, rank=rank)
 
 
 def _transposes() -> Iterator[Variant]:
-    for width, side, threads in ((1, 64, 128), (1, 128, 256), (2, 32, 128), (2, 64, 128), (4, 32, 128)):
-        yield Variant("tile", side, threads, width, width, rank=4, block_b=side)
-    for width, rank in product((1, 2), (2, 6)):
-        yield Variant("tile_ragged", 64, 128, width, width, rank=rank, block_b=128 // width)
+    for width, a, b, threads in (
+        (1, 64, 64, 128),
+        (1, 128, 128, 256),
+        (1, 256, 32, 128),
+        (2, 32, 32, 128),
+        (2, 64, 64, 128),
+        (2, 128, 32, 128),
+        (4, 32, 32, 128),
+    ):
+        yield Variant("tile", a, threads, width, width, rank=4, block_b=b)
+    for width, a, b in ((1, 64, 128), (2, 64, 64), (2, 32, 128)):
+        yield Variant("tile_ragged", a, 128, width, width, rank=6, block_b=b)
     for width, a, b, threads in (
         (1, 32, 128, 256),
         (2, 32, 32, 128),
@@ -138,12 +147,12 @@ def _transposes() -> Iterator[Variant]:
         (8, 32, 32, 256),
     ):
         yield Variant("staged", a, threads, width, width, rank=5, block_b=b)
-    for width, a in product((1, 2, 4), (8, 16)):
-        yield Variant("staged", a, 256, width, width, rank=3, block_b=256)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
-    for width in WIDTHS:
+    for width in (2, 4, 8):
         yield Variant("staged_cells", 128, 256, width, width, rank=5, block_b=32)
+    for width, threads in product((1, 2, 4), (128, 256)):
+        yield Variant("box", 144 * threads, threads, width, width, rank=5)
 
 
 def _gathers() -> Iterator[Variant]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from . import device_suite, eager_suite, model_suite, process_suite, report
+from . import device_suite, eager_suite, model_suite, process_suite, report, scaling_suite
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -39,6 +39,7 @@ def main() -> None:
         *device_suite.jobs(options.seed, with_inductor),
         *eager_suite.jobs(),
         *process_suite.jobs(),
+        *scaling_suite.jobs(),
         *model_suite.jobs(),
     ]
     jobs = [job for job in every_job if options.filter.search(f"{job.group}/{job.name}")]

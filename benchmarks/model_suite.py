@@ -13,7 +13,7 @@ import gemscopy
 
 from .results import Job, Result, require_same_bits
 
-ROUNDS, DECODED_TOKENS = 15, 16
+ROUNDS, DECODED_TOKENS = 31, 16
 Step = Callable[[], Tensor]
 
 

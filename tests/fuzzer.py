@@ -20,15 +20,12 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import gemscopy
+from support.backends import SCALES, planned_as_larger
 from support.tensors import CASTABLE, COMPLEX, Layout
 
 aten = torch.ops.aten
 ERRORS = (RuntimeError, IndexError, TypeError, ValueError)
 VALUES = [0, 1, -1, 2.5, 100, 300, -1e9, 1e39, 2**53 + 1, math.nan, math.inf, True, 1 + 2j]
-
-
-class GpuFault(Exception):
-    """The GPU is unusable for the rest of this process."""
 
 
 @dataclass(frozen=True)
@@ -239,10 +236,8 @@ def attempt(op, buffers, arguments):
     args, kwargs = tree_map_only(Spec, lambda spec: spec.layout.view(buffers[spec.buffer]), arguments)
     try:
         results = op(*args, **kwargs)
-        if buffers[0].is_cuda:
-            torch.cuda.synchronize()
-    except torch.AcceleratorError as error:
-        raise GpuFault(str(op)) from error
+    except torch.AcceleratorError:
+        raise
     except ERRORS as error:
         return type(error), buffers
     return None, [*buffers, *(leaf for leaf in tree_leaves((results, kwargs)) if isinstance(leaf, torch.Tensor))]
@@ -278,7 +273,8 @@ def run_case(seed, device, most_elements):
     arguments = DRAWS[name](draw)
     generator = torch.Generator(device).manual_seed(seed)
     buffers = [fill_buffer(dtype, length, generator, device) for dtype, length in draw.buffers]
-    error, ours = attempt(overload_of(torch.ops.gemscopy, name), buffers, arguments)
+    with planned_as_larger(draw.rng.choice(SCALES)):
+        error, ours = attempt(overload_of(torch.ops.gemscopy, name), buffers, arguments)
     expected_error, theirs = attempt(AMENDED.get(name) or overload_of(aten, name), buffers, arguments)
     casts = len({dtype for dtype, _ in draw.buffers}) > 1
     if error is not expected_error:
@@ -299,8 +295,8 @@ def run_seeds(seeds, device, most_elements):
         for seed in seeds:
             try:
                 name, is_valid, fault = run_case(seed, device, most_elements)
-            except GpuFault as culprit:
-                faults.append(f"seed {seed}: {culprit} faulted on the GPU, which ended this worker")
+            except torch.AcceleratorError:  # each case ends by reading from the GPU, so the fault is this one's
+                faults.append(f"seed {seed}: a kernel faulted on the GPU, which ended this worker")
                 break
             counts[name, is_valid] += 1
             faults += [fault] if fault else []

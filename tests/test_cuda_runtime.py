@@ -143,7 +143,8 @@ HUGE_COPIES = {
     "tile_b8": (meta(2**16 + 16, 2**16), meta(2**16, 2**16 + 16).T),
     "tile_ragged": (meta(ODD, ODD), meta(ODD, ODD).T),
     "staged_cast": (meta(ODD, ODD), meta(ODD, ODD).T),
-    "staged_cells": (meta(29309, 29309, 5), meta(29309, 29309, 5).transpose(0, 1)),
+    "staged_cells": (meta(20725, 20725, 10), meta(20725, 20725, 10).transpose(0, 1)),
+    "box": (meta(29309, 29309, 5), meta(29309, 29309, 5).transpose(0, 1)),
     "gather": (meta(4, HUGE // 12 + 1, 3), meta(4, 3, HUGE // 12 + 1).mT),
     "batch": (meta(*DEEP), meta(*DEEP[::-1]).permute(*range(24, -1, -1))),
 }

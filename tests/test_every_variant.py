@@ -9,7 +9,7 @@ import torch
 
 import gemscopy
 from aot_kernels.variants import VARIANTS
-from support.backends import on_kernels
+from support.backends import SCALES, on_kernels, planned_as_larger
 from support.tensors import BY_WIDTH, CASTS, Layout, assert_same_bits, castable_noise, meta
 
 
@@ -34,9 +34,10 @@ def candidate_layouts():
     sources += [meta(3, 12001).T, meta(20, 3, 601).mT, padded(20, 9, 3, 71).mT, padded(3, 3, 3, 9, 3, 71).mT]
     for rows, columns in ((192, 192), (131, 267), (333, 101), (2111, 2113), (2048, 2048), (4096, 4096)):
         sources.append(meta(rows, columns).T)
+    sources += [meta(32, 2**17).T, meta(32, 2**18).T, meta(2**17 + 1, 30).T]
     sources += [meta(9001, 7).T, meta(9001, 13).T, meta(125, 33001).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
     sources += [padded(3, 3, 173, 31).mT, meta(141, 1999, 5)[..., 0].T, meta(85, 87, 5).transpose(0, 1)]
-    for src in sources:
+    for src in sorted(sources, key=torch.numel):
         yield Layout.dense(src.shape), Layout.of(src)
         yield Layout.of(src), Layout.dense(src.shape)
 
@@ -48,12 +49,13 @@ def dtype_pairs(variant):
 
 
 @functools.cache
-def planned_kernel(dst, src, dst_dtype, src_dtype):
+def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
     views = (
         layout.view(torch.empty(layout.end, dtype=dtype, device="meta"))
         for layout, dtype in ((dst, dst_dtype), (src, src_dtype))
     )
-    return re.search(r"gemscopy_\w+", gemscopy.explain(*views))[0]
+    with planned_as_larger(scale):
+        return re.search(r"gemscopy_\w+", gemscopy.explain(*views))[0]
 
 
 COPY_VARIANTS = [variant for variant in VARIANTS if not variant.family.startswith(("fill", "batch"))]
@@ -68,15 +70,16 @@ def named(variant):
 @pytest.mark.parametrize("variant", COPY_VARIANTS, ids=named)
 def test_copy_variant(kernels, variant):
     cases = (
-        (dst, src, pair)
+        (dst, src, pair, scale)
         for dst, src in candidate_layouts()
         for pair in dtype_pairs(variant)[: 1 if variant.casts else None]
-        if planned_kernel(dst, src, pair[1], pair[0]) == variant.name
+        for scale in SCALES
+        if planned_kernel(dst, src, pair[1], pair[0], scale) == variant.name
     )
-    dst, src, pair = next(cases, None) or pytest.fail(f"no layout reaches {variant.name}")
+    dst, src, pair, scale = next(cases, None) or pytest.fail(f"no layout reaches {variant.name}")
     # The assembler may get any one branch of a cast wrong, so a GPU runs them all.
     for src_dtype, dst_dtype in dtype_pairs(variant) if variant.casts and kernels.name == "cuda" else [pair]:
-        assert list(kernels.check_copy(dst, src, dst_dtype, src_dtype).kernels) == [variant.name]
+        assert list(kernels.check_copy(dst, src, dst_dtype, src_dtype, scale).kernels) == [variant.name]
 
 
 @pytest.mark.parametrize("variant", FILL_VARIANTS, ids=named)

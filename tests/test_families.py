@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import gemscopy
-from support.backends import on_kernels
+from support.backends import SCALES, on_kernels
 from support.tensors import (
     BY_WIDTH,
     CASTABLE,
@@ -20,12 +20,13 @@ from support.tensors import (
 )
 
 u8, f16, bf16, f32, i64 = torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.int64
+SMALL, MEDIUM, LARGE = SCALES
 
 
-def copy_case(kernel, src, dtype, dst=None, src_dtype=None):
+def copy_case(kernel, src, dtype, dst=None, src_dtype=None, scale=MEDIUM):
     dst_layout = Layout.dense(src.shape) if dst is None else Layout.of(dst)
     name = f"{kernel}-{'x'.join(map(str, src.shape[:8]))}-{short(dtype)}"
-    return pytest.param(kernel, dst_layout, Layout.of(src), dtype, src_dtype, id=name)
+    return pytest.param(kernel, dst_layout, Layout.of(src), dtype, src_dtype, scale, id=name)
 
 
 def deep(rank):
@@ -52,18 +53,27 @@ COPIES = [
     copy_case("tile_b16", meta(4, 80, 136).mT, f16),
     copy_case("tile_b16", meta(16, 12, 8, 24).permute(3, 1, 2, 0), f16),
     copy_case("tile_ragged_b8", meta(1111, 35).T, u8),
-    copy_case("tile_ragged_b8", meta(3, 176, 80).mT, u8),
+    copy_case("tile_ragged_b8", meta(2, 272, 80).mT, u8),
     copy_case("tile_ragged_b16", meta(203, 171).T, f16),
     copy_case("tile_ragged_b16", meta(3, 192, 61).mT, f16),
     copy_case("tile_ragged_b16", meta(15, 17, 3, 9, 11).permute(4, 2, 3, 1, 0), f16),
-    copy_case("staged_b8", meta(131, 267).T, u8),
+    copy_case("staged_b8", meta(131, 267).T, u8, scale=SMALL),
     copy_case("staged_b16", meta(15, 49, 47).mT, f16),
     copy_case("staged_b32", meta(245, 177).T, f32),
     copy_case("staged_b32", meta(245, 177).T, f32, dst=meta(177, 490)[:, ::2]),
     copy_case("staged_b64", meta(245, 177).T, i64),
     copy_case("staged_cast16to32", meta(270, 150).T, f32, src_dtype=f16),
-    copy_case("staged_cells_b8", meta(61, 53, 11).transpose(0, 1), u8),
+    copy_case("staged_cells_b16", meta(61, 53, 11).transpose(0, 1), f16),
     copy_case("staged_cells_b32", meta(7, 31, 9, 13, 10).permute(3, 0, 2, 1, 4), f16),
+    copy_case("box_b8", meta(61, 53, 11).transpose(0, 1), u8),
+    copy_case("box_b8", meta(15, 49, 47).mT, u8),
+    copy_case("box_b8", meta(6001, 6).T, u8),
+    copy_case("box_b8", meta(24, 1501).T, u8, dst=meta(36031)[7:].view(1501, 24)),
+    copy_case("box_b8", meta(5, 23, 7, 3, 19).permute(4, 2, 0, 3, 1), u8, scale=LARGE),
+    copy_case("box_b8", meta(17, 33, 67)[..., 2:].mT, u8, dst=meta(17, 66, 33)[:, 1:]),
+    copy_case("box_b16", meta(23, 5, 6, 11, 41).permute(3, 1, 4, 0, 2), f16, scale=LARGE),
+    copy_case("box_b16", meta(1, 37, 211).expand(5, 37, 211).mT, f16, scale=LARGE),
+    copy_case("box_b32", meta(7, 1021, 5).mT, f32),
     copy_case("gather_b16", meta(3, 3, 61, 71).permute(0, 2, 3, 1), f16),
     copy_case("gather_b8", meta(40003, 2)[:, 1], u8, dst=meta(40008)[5:]),
     copy_case("gather_cast8to16", meta(2, 129, 129, 3).permute(0, 3, 1, 2), f16, src_dtype=u8),
@@ -72,9 +82,9 @@ COPIES = [
 ]
 
 
-@pytest.mark.parametrize(("kernel", "dst", "src", "dtype", "src_dtype"), COPIES)
-def test_copy(kernels, kernel, dst, src, dtype, src_dtype):
-    seen = kernels.check_copy(dst, src, dtype, src_dtype)
+@pytest.mark.parametrize(("kernel", "dst", "src", "dtype", "src_dtype", "scale"), COPIES)
+def test_copy(kernels, kernel, dst, src, dtype, src_dtype, scale):
+    seen = kernels.check_copy(dst, src, dtype, src_dtype, scale)
     assert seen.ran(kernel) and seen.launches == 1, seen
 
 
@@ -99,13 +109,14 @@ def test_rows_at_every_alignment(kernels, dense, length):
     for dst_offset, src_offset in itertools.product((0, 7, 16, 31), (0, 1, 3)):
         shape = (2**15 // length + 1, length)
         dst = Layout(shape, (length if dense else 41, 1), dst_offset)
-        assert kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8).ran("joined" if dense else "ragged")
+        seen = kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8, scale=MEDIUM)
+        assert seen.ran("joined" if dense else "ragged")
 
 
 def test_masked_lanes_whose_offsets_wrap(kernels):
     """Here the lanes before the start of side b get offsets just under 2^31."""
     src = Layout((596, 179, 2), (1, 1201, 599), 18)
-    assert kernels.check_copy(Layout.dense(src.shape), src, u8).ran("tile_ragged")
+    assert kernels.check_copy(Layout.dense(src.shape), src, u8, scale=MEDIUM).ran("tile_ragged")
 
 
 @pytest.mark.parametrize("rank", [12, 14])

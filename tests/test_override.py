@@ -29,6 +29,9 @@ SERVED = {
     "copy_": lambda x: x.new_empty(5, 4, 3, 2).copy_(x.permute(3, 2, 1, 0)),
     "to": lambda x: x.to(torch.bfloat16),
     "to_channels_last": lambda x: x.to(memory_format=torch.channels_last),
+    "to_of_a_slice": lambda x: x.permute(3, 0, 2, 1)[1:].double(),
+    "to_of_a_broadcast": lambda x: x[:, :1].expand(2, 6, 4, 5).to(x.device, torch.int16),
+    "clone_permuted": lambda x: x.permute(2, 0, 3, 1).clone(),
     "clone": lambda x: x[..., 1:].clone(),
     "contiguous": lambda x: x.mT.contiguous(),
     "reshape": lambda x: x.mT.reshape(-1),
@@ -114,6 +117,9 @@ def test_our_own_fallbacks_do_not_come_back(kernels):
         (lambda x: torch.constant_pad_nd(x, (1, 1, 1)), RuntimeError),
         (lambda x: F.pad(x.byte(), (1, 1), value=300), RuntimeError),
         (lambda x: x.roll(1, 2), IndexError),
+        (lambda x: x.clone(memory_format=torch.channels_last), RuntimeError),
+        (lambda x: x.to(torch.int8, memory_format=torch.channels_last), RuntimeError),
+        (lambda x: torch.ops.aten._to_copy(x, layout=torch.sparse_coo), RuntimeError),
     ],
 )
 def test_errors_are_atens(kernels, call, error):
@@ -126,6 +132,7 @@ def test_errors_are_atens(kernels, call, error):
 def test_switching(kernels):
     def tables():
         names = ("copy_", "zero_", "fill_.Scalar", "cat", "cat.out", "roll", "constant_pad_nd", "_foreach_copy_")
+        names += ("clone", "_to_copy", "split_with_sizes_copy", "split_with_sizes_copy.out")
         return [torch._C._dispatch_dump_table(f"aten::{name}") for name in names]
 
     before = tables()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import fuzzer
 import gemscopy
-from support.backends import activity, on_kernels, storage_ranges
+from support.backends import SCALES, activity, on_kernels, storage_ranges
 from support.interpreter import launches_go_to, run_launch
 from support.memory import program
 from support.tensors import BY_WIDTH, CASTABLE, Layout, assert_same_bits, has_kernel, noise
@@ -24,8 +24,8 @@ def examples(count):
 
 
 @st.composite
-def layouts(draw, shape, broadcasts=False, paddings=(0, 0, 0, 1, 3, 16)):
-    strides, step = [0] * len(shape), draw(st.sampled_from([1, 1, 1, 2]))
+def layouts(draw, shape, broadcasts=False, paddings=(0, 0, 0, 1, 3, 16), steps=(1, 1, 1, 2)):
+    strides, step = [0] * len(shape), draw(st.sampled_from(steps))
     for dim in draw(st.permutations(range(len(shape))))[::-1]:
         strides[dim] = 0 if broadcasts and draw(st.integers(0, 9)) == 9 else step
         step = step * shape[dim] + draw(st.sampled_from(paddings))
@@ -51,10 +51,23 @@ SMALL_AND_MEDIUM = [1, 50, 1000, 36864]
     shape=shapes(SMALL_AND_MEDIUM),
     dtype=st.sampled_from(CASTABLE),
     other=st.none() | st.sampled_from(CASTABLE),
+    scale=st.sampled_from(SCALES),
 )
-def test_a_copy_writes_each_element_once_and_nothing_else(kernels, data, shape, dtype, other):
+def test_a_copy_writes_each_element_once_and_nothing_else(kernels, data, shape, dtype, other, scale):
     assume(other is None or has_kernel(other, dtype))
-    kernels.check_copy(data.draw(layouts(shape)), data.draw(layouts(shape, broadcasts=True)), dtype, other)
+    kernels.check_copy(data.draw(layouts(shape)), data.draw(layouts(shape, broadcasts=True)), dtype, other, scale)
+
+
+@examples(100)
+@given(
+    data=st.data(),
+    shape=st.lists(st.integers(2, 47), min_size=3, max_size=6).filter(lambda sizes: 8000 < math.prod(sizes) < 60000),
+    width=st.sampled_from([1, 1, 2, 2, 4]),
+    scale=st.sampled_from([128, 4096]),
+)
+def test_a_permutation_of_short_dimensions_writes_each_element_once(kernels, data, shape, width, scale):
+    dst, src = (data.draw(layouts(shape, paddings=(0,) * 9 + (1,), steps=(1,))) for _ in range(2))
+    kernels.check_copy(dst, src, BY_WIDTH[width], scale=scale)
 
 
 @examples(60)

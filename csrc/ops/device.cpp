@@ -62,12 +62,12 @@ at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType dtype, c10::Device dev
   return at::detail::empty_generic(sizes, cuda_allocator(), kCudaKeys, dtype, format);
 }
 
-at::Tensor allocate_like(const at::Tensor& like, at::MemoryFormat format) {
-  if (format != at::MemoryFormat::Preserve) return allocate(like.sizes(), like.scalar_type(), like.device(), format);
-  if (!like.is_cuda() || !like.is_non_overlapping_and_dense()) return at::empty_like(like);
+at::Tensor allocate_like(const at::Tensor& like, at::MemoryFormat format, std::optional<at::ScalarType> other_dtype) {
+  const at::ScalarType dtype = other_dtype.value_or(like.scalar_type());
+  if (format != at::MemoryFormat::Preserve) return allocate(like.sizes(), dtype, like.device(), format);
+  if (!like.is_cuda() || !like.is_non_overlapping_and_dense()) return at::empty_like(like, dtype);
   const c10::DeviceGuard guard(like.device());
-  return at::detail::empty_strided_generic(like.sizes(), like.strides(), cuda_allocator(), kCudaKeys,
-                                           like.scalar_type());
+  return at::detail::empty_strided_generic(like.sizes(), like.strides(), cuda_allocator(), kCudaKeys, dtype);
 }
 
 }  // namespace gemscopy::ops

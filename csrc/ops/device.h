@@ -39,6 +39,7 @@ Obstacle launch_on(c10::Device device, const Plan& plan) {
 // Uninitialised tensors, without the dispatcher's cost where the device is a GPU.
 at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType dtype, c10::Device device,
                     at::MemoryFormat format = at::MemoryFormat::Contiguous);
-at::Tensor allocate_like(const at::Tensor& like, at::MemoryFormat format);
+at::Tensor allocate_like(const at::Tensor& like, at::MemoryFormat format,
+                         std::optional<at::ScalarType> other_dtype = {});
 
 }  // namespace gemscopy::ops

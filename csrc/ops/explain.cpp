@@ -7,6 +7,7 @@
 #include "ops/checks.h"
 #include "ops/device.h"
 #include "ops/dtypes.h"
+#include "ops/test_hooks.h"
 #include "ops/transfer.h"
 #include "plan/overlap.h"
 
@@ -30,7 +31,8 @@ struct Printer final : plan::Sink {
   }
 
   void copy(const plan::View& dst, const plan::View& src, plan::Casting casting) {
-    const plan::Copy copy = plan::normalize(dst, src, casting);
+    plan::Copy copy = plan::normalize(dst, src, casting);
+    copy.size_scale = ops::test_hooks.size_scale;
     if (copy.is_raw()) {
       text << "\nnormal form: " << copy.dst_width << "-byte words";
     } else {

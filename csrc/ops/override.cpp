@@ -1,10 +1,12 @@
-// Serves aten's own ops. Everything that calls copy_, such as to, clone, contiguous and repeat, follows.
+// Serves aten's own ops. Everything that calls copy_, such as repeat and the view copies, follows.
 #include <gemscopy/gemscopy.h>
 #include <torch/library.h>
 
 #include <mutex>
 
+#include "ops/device.h"
 #include "ops/dispatch.h"
+#include "ops/dtypes.h"
 #include "ops/rearrange.h"
 #include "ops/test_hooks.h"
 #include "ops/transfer.h"
@@ -130,6 +132,31 @@ struct RollOp {
   }
 };
 
+// These only save host time. The calls that they leave to aten end in copy_, which serves or counts them.
+
+struct CloneOp {
+  static constexpr const char* name = "clone";
+  static bool is_direct(const Tensor& self, std::optional<at::MemoryFormat>) { return !pair_obstacle(self, self); }
+  static constexpr auto run = kernel::clone;
+};
+
+struct ToCopyOp {
+  static constexpr const char* name = "_to_copy";
+  static bool is_direct(const Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                        std::optional<at::Device> device, std::optional<bool> pin_memory, bool,
+                        std::optional<at::MemoryFormat>) {
+    return !pair_obstacle(self, self) && device.value_or(self.device()) == self.device() &&
+           layout.value_or(at::kStrided) == at::kStrided && !pin_memory.value_or(false) &&
+           casting_between(self.scalar_type(), dtype.value_or(self.scalar_type()));
+  }
+  static Tensor run(const Tensor& self, std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
+                    std::optional<at::Device>, std::optional<bool>, bool, std::optional<at::MemoryFormat> format) {
+    Tensor result = allocate_like(self, format.value_or(at::MemoryFormat::Preserve), dtype);
+    transfer(result, self);
+    return result;
+  }
+};
+
 // Our kernel for one aten op. It keeps the kernel that it replaces, for the calls that it does not serve.
 template <class Op, class Signature = std::remove_pointer_t<std::decay_t<decltype(Op::run)>>>
 class Replacement;
@@ -150,9 +177,13 @@ class Replacement<Op, Result(Args...)> {
 
   Result call(c10::DispatchKeySet keys, Args... args) const {
     if (Fallback::is_active()) return call_previous(keys, args...);
-    const Obstacle obstacle = Op::obstacle(args...);
-    if (!obstacle) return Op::run(args...);
-    count_fallback(*obstacle);
+    if constexpr (requires { Op::is_direct(args...); }) {
+      if (Op::is_direct(args...)) return Op::run(args...);
+    } else {
+      const Obstacle obstacle = Op::obstacle(args...);
+      if (!obstacle) return Op::run(args...);
+      count_fallback(*obstacle);
+    }
     return call_previous(keys, args...);
   }
 
@@ -194,9 +225,9 @@ void enable() {
   const std::lock_guard lock(switching);
   if (registrations != nullptr) return;
   const auto key = test_hooks.treats_cpu_as_gpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
-  registrations =
-      replace<CopyOp, ZeroOp, FillOp, ForeachCopyOp, SplitOp, SplitOutOp, CatOp, CatOutOp, PadOp, RollOp>(key)
-          .release();
+  registrations = replace<CopyOp, ZeroOp, FillOp, ForeachCopyOp, SplitOp, SplitOutOp, CatOp, CatOutOp, PadOp, RollOp,
+                          CloneOp, ToCopyOp>(key)
+                      .release();
 }
 
 void disable() {

@@ -15,6 +15,7 @@ struct TestHooks {
   std::optional<int> cpu_as_gpu;
   // Replaces the e4m3fn overflow mode of the torch in use.
   std::optional<bool> saturate;
+  int size_scale = 1;  // see plan::Copy
 
   bool treats_cpu_as_gpu() const { return interpreter || cpu_as_gpu; }
 };

@@ -2,6 +2,7 @@
 
 #include "ops/device.h"
 #include "ops/dtypes.h"
+#include "ops/test_hooks.h"
 #include "plan/batch.h"
 #include "plan/overlap.h"
 #include "plan/planner.h"
@@ -19,6 +20,7 @@ plan::Copy normal_form(const Operand& dst, const Operand& src) {
   plan::Copy copy =
       plan::normalize(written, src.to_read(), *casting_between(src.base.scalar_type(), dst.base.scalar_type()));
   copy.src_storage_aligned = storage_address(src.base) % plan::kVectorBytes == 0;
+  copy.size_scale = test_hooks.size_scale;
   return copy;
 }
 

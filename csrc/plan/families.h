@@ -14,6 +14,7 @@ bool launch_element_rows(const Copy& copy, Sink& sink);
 bool launch_joined(const Copy& copy, Sink& sink);
 bool launch_ragged(const Copy& copy, Sink& sink);
 bool launch_gather(const Copy& copy, Sink& sink);
+bool launch_box(const Copy& copy, Sink& sink);
 
 // A transpose's dimensions, dealt to two sides that are each indexed flat.
 struct Sides {

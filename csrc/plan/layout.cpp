@@ -1,19 +1,9 @@
 #include "plan/layout.h"
 
+#include <bit>
+
 namespace gemscopy::plan {
 namespace {
-
-int alignment_of(uint64_t bits) {
-  bits |= kVectorBytes;
-  return static_cast<int>(bits & (0 - bits));
-}
-
-int alignment(uint64_t address, const Dims& dims, int64_t Dim::* stride, int except) {
-  for (int i = 0; i < dims.rank(); ++i) {
-    if (i != except) address |= dims[i].*stride;
-  }
-  return alignment_of(address);
-}
 
 int64_t extent(int width, const Dims& dims, int64_t Dim::* stride) {
   int64_t bytes = width;
@@ -50,7 +40,7 @@ void merge(Dims& dims) {
 
 void widen(Copy& copy) {
   const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
-  const int word = alignment_of(row_bytes | copy.dst_alignment() | copy.src_alignment());
+  const int word = 1 << std::countr_zero<uint64_t>(row_bytes | copy.dst_alignment() | copy.src_alignment());
   copy.dst_width = copy.src_width = word;
   copy.dims[0] = {row_bytes / word, word, word};
   if (row_bytes == word && copy.dims.rank() > 1) copy.dims.take(0);
@@ -87,10 +77,13 @@ void Dims::sort_by_source(int first) {
   insertion_sort(begin() + first, end(), [](const Dim& a, const Dim& b) { return a.src < b.src; });
 }
 
+int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit) {
+  for (const Dim& dim : dims) start |= dim.*stride;
+  return 1 << std::countr_zero(start | limit);
+}
+
 int64_t Copy::dst_extent() const { return extent(dst_width, dims, &Dim::dst); }
 int64_t Copy::src_extent() const { return extent(src_width, dims, &Dim::src); }
-int Copy::dst_alignment(int except) const { return alignment(dst, dims, &Dim::dst, except); }
-int Copy::src_alignment(int except) const { return alignment(src, dims, &Dim::src, except); }
 
 void simplify(Copy& copy) {
   insertion_sort(copy.dims.begin(), copy.dims.end(), [](const Dim& a, const Dim& b) { return a.dst < b.dst; });

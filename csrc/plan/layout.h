@@ -9,7 +9,6 @@
 
 namespace gemscopy::plan {
 
-inline constexpr int kVectorBytes = 16;
 // A non-empty view. Strides count elements and are not negative; its extent in bytes fits in 63 bits.
 struct View {
   uint64_t address;
@@ -20,6 +19,7 @@ struct View {
   int64_t extent() const;
 };
 
+inline constexpr int kVectorBytes = 16;
 inline constexpr int kSectorBytes = 32;  // the unit in which the GPU reads and writes its memory
 inline constexpr int kRaw = -1;          // the cast that changes no bit
 
@@ -67,6 +67,9 @@ class Dims {
   Dim dims_[64];  // fewer than 2^63 elements have at most 62 dimensions of size 2 or more
 };
 
+// The largest power of two, up to `limit`, that divides `start` and one side's strides of `dims`.
+int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit);
+
 // A copy in normal form: at least one dimension, ordered by destination stride and merged where
 // possible. Raw copies have the widest element that the layout allows.
 struct Copy {
@@ -76,14 +79,17 @@ struct Copy {
   Dims dims;
   // Whether the source's storage is aligned, so that reading its first chunk whole is in bounds.
   bool src_storage_aligned = true;
+  int size_scale = 1;  // tests raise it, so that a small copy is planned like a large one
 
+  // The count, for the rules that ask whether a copy is large enough to repay a kernel.
+  int64_t weight() const { return dims.count() * size_scale; }
   bool is_raw() const { return casting.cast == kRaw; }
   bool has_contiguous_rows() const { return dims[0].dst == dst_width && dims[0].src == src_width; }
   int64_t dst_extent() const;
   int64_t src_extent() const;
-  // The largest power of two, up to 16, that divides the address and the strides of all but one dimension.
-  int dst_alignment(int except = 0) const;
-  int src_alignment(int except = 0) const;
+  // The alignment, up to a vector, of the start of every row.
+  int dst_alignment() const { return alignment(dst, {dims.begin() + 1, dims.end()}, &Dim::dst, kVectorBytes); }
+  int src_alignment() const { return alignment(src, {dims.begin() + 1, dims.end()}, &Dim::src, kVectorBytes); }
 };
 
 // `src` must broadcast to `dst`.

@@ -7,10 +7,11 @@
 namespace gemscopy::plan {
 namespace {
 
-constexpr int64_t kShortestTileRun = 8;    // a shorter side leaves most of each access to a tile unused
-constexpr int64_t kShortestNarrowRun = 4;  // raw copies also have tiles that are narrow along the source
+constexpr int64_t kMediumCopy = 1 << 20;  // below this many elements, only tiles beat the simplest kernel
+constexpr int64_t kLargeCopy = 1 << 22;   // from here on, a box makes up for its slow start
 constexpr int64_t kMostStreams = 40;
-constexpr int64_t kLongestCell = 15, kLongestCellBytes = 47;  // longer rows are read well enough where they lie
+constexpr int64_t kShortestTileRun = 8;  // a shorter side leaves most of each access to a tile unused
+constexpr int64_t kLongestCell = 15, kLongestCellBytes = 63;  // longer rows are read well enough where they lie
 constexpr int64_t kLongRowBytes = 128;                        // from here on, realigning pays for wide elements too
 
 // The dimension along which the source is densest, broadcasts aside.
@@ -30,21 +31,31 @@ int64_t count_of_first(Dims dims, int rank) {
 // Whether elements move only within blocks so small that one program reads each whole, through its cache.
 bool stays_local(const Copy& copy, int src_inner) { return count_of_first(copy.dims, src_inner + 1) <= 2048; }
 
-// Whether the destination merely interleaves a few streams, such as channels, that can be read side by side.
-bool interleaves_streams(const Copy& copy, int src_inner) {
-  return count_of_first(copy.dims, src_inner) <= kMostStreams;
+// Whether a box beats both tiles, which short runs leave part empty, and reading in the destination's order.
+bool box_pays(const Copy& copy, const Sides& sides, int64_t streams) {
+  const int width = copy.dst_width, vec = kVectorBytes / width;
+  if (streams <= (width == 1 ? 8 : 16) || (width > 1 && sides.a_run < 4)) return false;
+  const bool is_mostly_padding = 8 * sides.a_run < 5 * ceil_div(sides.a_run, vec) * vec;
+  if (sides.a_run < kShortestTileRun || is_mostly_padding) return true;
+  const bool is_half_empty = sides.b_run < (width <= 2 ? 256 : 64) || sides.a_run * sides.rest.count() < 24;
+  return is_half_empty && (width == 1 || copy.weight() >= kLargeCopy);
 }
 
 bool launch_transpose(const Copy& copy, Sink& sink) {
   const int inner = source_inner(copy.dims);
   if (inner == 0) return false;
   const Sides sides = sides_of(copy.dims, inner);
-  if (sides.a_run < (copy.is_raw() ? kShortestNarrowRun : kShortestTileRun) || sides.b_run < kShortestTileRun)
-    return false;
-  if (launch_tile(copy, sides, sink)) return true;
-  if (sides.b_run <= kMostStreams && interleaves_streams(copy, inner)) return false;
-  if (std::min(sides.a_run, sides.b_run) < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
-  return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink);
+  const int64_t shorter_run = std::min(sides.a_run, sides.b_run);
+  // The destination interleaves this many streams of the source, such as channels. A few can be read side by side.
+  const int64_t streams = count_of_first(copy.dims, inner);
+  if (shorter_run >= kShortestTileRun && launch_tile(copy, sides, sink)) return true;
+  if (copy.weight() < kMediumCopy) {  // the cache serves more streams, since the copy is in it
+    return shorter_run >= 2 * kShortestTileRun && streams > 64 && launch_staged(copy, sides, sink);
+  }
+  if (box_pays(copy, sides, streams) && launch_box(copy, sink)) return true;
+  if (shorter_run < kShortestTileRun || streams <= kMostStreams) return false;
+  if (shorter_run < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
+  return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink) || launch_box(copy, sink);
 }
 
 // A broadcast source is read from the cache, which leaves realigning no wait to hide behind.
@@ -56,16 +67,18 @@ bool realigning_pays(const Copy& copy) {
 // Short rows that are contiguous on both sides may be the elements of a transpose.
 bool launch_transpose_of_rows(const Copy& copy, Sink& sink) {
   const int64_t cell = copy.dims[0].size;
-  if (!copy.has_contiguous_rows() || cell > kLongestCell || cell * copy.dst_width > kLongestCellBytes) return false;
+  if (!copy.has_contiguous_rows() || cell * copy.dst_width > kLongestCellBytes) return false;
   const Dims outer = copy.dims.from(1);
   const int inner = source_inner(outer);
-  return inner != 0 && !stays_local(copy, inner + 1) && launch_staged_cells(copy, sides_of(outer, inner), sink);
+  if (inner == 0 || stays_local(copy, inner + 1)) return false;
+  return (cell <= kLongestCell && launch_staged_cells(copy, sides_of(outer, inner), sink)) || launch_box(copy, sink);
 }
 
 void plan_piece(const Copy& copy, Sink& sink) {
   if (launch_vector_rows(copy, sink)) return;
-  if (copy.dims.count() >= kSmallCopy) {
-    if (launch_transpose(copy, sink) || launch_transpose_of_rows(copy, sink)) return;
+  if (copy.weight() >= kSmallCopy && launch_transpose(copy, sink)) return;
+  if (copy.weight() >= kMediumCopy) {
+    if (launch_transpose_of_rows(copy, sink)) return;
     if (realigning_pays(copy) && (launch_joined(copy, sink) || launch_ragged(copy, sink))) return;
     if (launch_gather(copy, sink)) return;
   }

@@ -89,9 +89,7 @@ void launch_row_chunks(const Copy& copy, const Variant& variant, Arguments& argu
   Dims rows = copy.dims.from(1);
   const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
   const bool has_gaps = rows.rank() > 0 && rows[0].dst != row_bytes;
-  uint64_t strides = kSectorBytes;
-  for (const Dim& dim : rows) strides |= dim.dst;
-  const uint64_t period = strides & (0 - strides);
+  const int period = alignment(0, rows, &Dim::dst, kSectorBytes);
   const int64_t latest_start_in_sector = kSectorBytes - period + copy.dst % period;
   const int64_t chunks = ceil_div(latest_start_in_sector + row_bytes, kSectorBytes) * (kSectorBytes / kVectorBytes);
   const int64_t count = chunks * rows.count();

@@ -1,15 +1,12 @@
-// The families that turn tiles around in shared memory: tile and staged.
+// The families that turn tiles around in shared memory: tile, tile_ragged, staged and staged_cells.
 #include "plan/families.h"
 
 namespace gemscopy::plan {
 namespace {
 
 constexpr int64_t kProgramsToFillGpu = 1024;  // about one wave on a large GPU
-constexpr int64_t kGroupRows = 8;             // tiles along side a that run together
 // An unaligned run shorter than this is mostly halo and edges, and element stores serve it better.
 constexpr int64_t kShortestRealignedRun = 160;
-constexpr int kNarrowTile = 16;
-constexpr int64_t kShortestPaddedRun = 24;  // a shorter source run is mostly padding
 
 // Moves the dimension that continues `side`'s run from `rest` to it, if there is one.
 bool extend(Dims& side, int64_t& run, Dims& rest, int64_t Dim::* stride) {
@@ -22,10 +19,7 @@ bool extend(Dims& side, int64_t& run, Dims& rest, int64_t Dim::* stride) {
 
 // The alignment, up to a sector, of the start of every run along one side.
 int run_alignment(uint64_t address, const Dims& other_side, const Dims& rest, int64_t Dim::* stride) {
-  uint64_t starts = address | kSectorBytes;
-  for (const Dim& dim : other_side) starts |= dim.*stride;
-  for (const Dim& dim : rest) starts |= dim.*stride;
-  return static_cast<int>(starts & (0 - starts));
+  return alignment(address, other_side, stride, alignment(0, rest, stride, kSectorBytes));
 }
 
 int dst_run_alignment(const Copy& copy, const Sides& sides) {
@@ -42,6 +36,8 @@ struct Tiling {
   Dims a, b;
   int halo;  // see Note [Halo]
   int64_t rows, columns;
+  int64_t group_rows = 8;  // tiles along side a that run together
+  int overread = 0;        // the cost, in elements, of starting an unaligned run of loads
 
   // Runs along side a are padded to `a_multiple` elements. With `whole_b`, side b stays one run.
   Tiling(const Variant& variant, const Sides& sides, int halo, bool whole_b, int a_multiple = 1)
@@ -61,13 +57,12 @@ struct Tiling {
   // The elements that the tiles cover, with a charge for each program's fixed work.
   int64_t cost() const {
     if (std::max(a.rank(), b.rank()) > variant.rank) return kUnfit;
-    return std::max(rows * columns, kProgramsToFillGpu) * (variant.block * variant.block_b + 16 * variant.threads);
+    return std::max(rows * columns, kProgramsToFillGpu) *
+           ((variant.block + overread) * variant.block_b + 16 * variant.threads);
   }
 
   void launch(Arguments& arguments, int unit, Sink& sink) const {
-    // Cells end inside sectors, so neighbours along the destination should run together.
-    const int64_t groups = ceil_div(rows, variant.family == Family::kStagedCells ? 1 : kGroupRows),
-                  group = ceil_div(rows, groups);
+    const int64_t groups = ceil_div(rows, group_rows), group = ceil_div(rows, groups);
     arguments.divisor(group)
         .divisor(columns)
         .walk(a, variant.rank, unit)
@@ -121,8 +116,12 @@ bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink) {
   const int vec = kVectorBytes / copy.dst_width;
   if (!has_contiguous_runs(copy, sides) || !copy.src_storage_aligned || sides.b_run < vec) return false;
   const int halo = dst_run_alignment(copy, sides) == kSectorBytes ? 0 : kSectorBytes / copy.dst_width;
-  if (sides.a_run < kShortestPaddedRun || (halo != 0 && sides.b_run < kShortestRealignedRun)) return false;
-  const auto tile = [&](const Variant& variant) { return Tiling(variant, sides, halo, true, vec); };
+  if (halo != 0 && sides.b_run < kShortestRealignedRun) return false;
+  const auto tile = [&](const Variant& variant) {
+    Tiling tiling(variant, sides, halo, true, vec);
+    tiling.overread = 8 * vec;
+    return tiling;
+  };
   const Variant* variant = cheapest_tiles(Family::kTileRagged, copy, tile);
   if (variant == nullptr) return false;
   const int64_t run_vectors = ceil_div(sides.a_run, vec);
@@ -145,14 +144,7 @@ bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink) {
                             sides.a.rank() + sides.rest.rank() <= variant.rank;
     return Tiling(variant, sides, wants_halo ? sector : 0, wants_halo);
   };
-  // A short source run takes the narrowest tile that holds it, and only such a run takes a narrow tile.
-  const auto cost = [&](const Variant& variant) {
-    const int64_t covered = tile(variant).cost();
-    if (variant.block > kNarrowTile || covered == kUnfit) return covered;
-    return sides.a_run <= variant.block && sides.b_run >= variant.block_b ? variant.block : kUnfit;
-  };
-  const Variant* variant =
-      cheapest(variants_of(Family::kStaged, copy.src_width, copy.dst_width), !copy.is_raw(), 1, cost);
+  const Variant* variant = cheapest_tiles(Family::kStaged, copy, tile);
   if (variant == nullptr) return false;
   const Tiling tiling = tile(*variant);
   tiling.launch(Arguments().operands(copy).word(tiling.a.count()).word(tiling.b.count()).word(tiling.halo), 1, sink);
@@ -168,6 +160,7 @@ bool launch_staged_cells(const Copy& copy, Sides sides, Sink& sink) {
   const auto tile = [&](const Variant& variant) {
     Tiling tiling(variant, sides, 0, false);
     tiling.rows = ceil_div(tiling.a.count(), a_step(variant));
+    tiling.group_rows = 1;  // cells end inside sectors, so neighbours along the destination run together
     return tiling;
   };
   const Variant* variant = cheapest_tiles(Family::kStagedCells, copy, tile);

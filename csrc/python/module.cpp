@@ -88,6 +88,7 @@ void def_test_hooks(py::module_& m) {
     };
   });
   m.def("set_cpu_as_gpu", [](std::optional<int> ordinal) { ops::test_hooks.cpu_as_gpu = ordinal; });
+  m.def("set_size_scale", [](int scale) { ops::test_hooks.size_scale = scale; });
   m.def("set_saturate", [](std::optional<bool> saturate) { ops::test_hooks.saturate = saturate; });
 }
 

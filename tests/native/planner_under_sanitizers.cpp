@@ -78,7 +78,8 @@ bool check_cuts(const Copy& copy) {
       REQUIRE(piece.dst >= copy.dst && piece.dst + piece.dst_extent() <= copy.dst + copy.dst_extent());
       REQUIRE(piece.src >= copy.src && piece.src + piece.src_extent() <= copy.src + copy.src_extent());
       REQUIRE(piece.dst_extent() <= INT32_MAX / 2 + 1 && piece.src_extent() <= INT32_MAX / 2 + 1);
-      REQUIRE(piece.dst_alignment(-1) >= piece.dst_width && piece.src_alignment(-1) >= piece.src_width);
+      REQUIRE(alignment(piece.dst, piece.dims, &Dim::dst, kVectorBytes) >= piece.dst_width);
+      REQUIRE(alignment(piece.src, piece.dims, &Dim::src, kVectorBytes) >= piece.src_width);
       bytes += piece.dims.count() * piece.dst_width;
       dst_sum += checksum(piece.dst, piece.dst_width, piece.dims, &Dim::dst);
       src_sum += checksum(piece.src, piece.src_width, piece.dims, &Dim::src);

@@ -11,6 +11,7 @@ import gemscopy
 from .memory import program
 from .tensors import assert_same_bits, castable_noise, noise
 
+SCALES = (1, 32, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
 GUARD = 64  # elements past the end of a destination that must stay as they are
 
 
@@ -53,6 +54,16 @@ def falls_back(reason):
     assert set(seen.fallbacks) == {reason} and seen.launches == 0, seen
 
 
+@contextlib.contextmanager
+def planned_as_larger(scale):
+    """The planner takes each copy for `scale` times its size, so that small tensors reach every kernel."""
+    gemscopy._C.set_size_scale(scale)
+    try:
+        yield
+    finally:
+        gemscopy._C.set_size_scale(1)
+
+
 def storage_ranges(*tensors):
     storages = [tensor.untyped_storage() for tensor in tensors]
     return [(storage.data_ptr(), storage.data_ptr() + storage.nbytes()) for storage in storages]
@@ -89,7 +100,7 @@ class Backend:
     def tensor(self, values, dtype=None):
         return torch.tensor(values, dtype=dtype, device=self.device)
 
-    def check_copy(self, dst_layout, src_layout, dst_dtype, src_dtype=None):
+    def check_copy(self, dst_layout, src_layout, dst_dtype, src_dtype=None, scale=1):
         """Copies noise as aten does, leaving all of the destination's neighbours alone."""
         src_dtype = src_dtype or dst_dtype
         src_buffer = castable_noise(src_layout.end, src_dtype, dst_dtype, self.device)
@@ -100,7 +111,7 @@ class Backend:
             src_layout.view(src_buffer.view(as_bytes or src_dtype))
         )
         dst = dst_layout.view(buffer)
-        with self.served() as seen, watched(src_buffer, dst):
+        with self.served() as seen, watched(src_buffer, dst), planned_as_larger(scale):
             gemscopy.copy_(dst, src_layout.view(src_buffer))
         assert_same_bits(buffer, expected, any_nan=src_dtype != dst_dtype)
         return seen

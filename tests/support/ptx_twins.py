@@ -61,7 +61,11 @@ def prefetch(address, mask):
     """Changes nothing that a program can see."""
 
 
-def load_chunk(address, mask, other):
+def load_word(address, mask, other):
+    return _tensor(program.load(_data(address), _data(mask), np.uint32, _data(other)), tl.uint32)
+
+
+def load_chunk(address, mask, other, whole_lines):
     assert not (_data(address)[_data(mask)] % 16).any(), "a 16-byte load is misaligned"
     fills = [_data(word) if isinstance(word, tl.tensor) else np.uint32(word) for word in other]
     words = (program.load(_data(address) + 4 * k, _data(mask), np.uint32, fill) for k, fill in enumerate(fills))
@@ -91,9 +95,15 @@ def load_shared(base, offset, word):
     return _tensor(program.shared[_shared_bytes(base, offset, dtype.itemsize)].view(dtype)[:, 0], word)
 
 
-def load_shared_chunk(base, offset):
-    words = program.shared[_shared_bytes(base, offset, 16)].view(np.uint32)
-    return tuple(_tensor(words[:, k], tl.uint32) for k in range(4))
+def load_shared_words(base, offset, count):
+    words = program.shared[_shared_bytes(base, offset, 4 * count)].view(np.uint32)
+    return tuple(_tensor(words[:, k], tl.uint32) for k in range(count))
+
+
+def store_shared_if(address, word, value, least, width):
+    width, mask = getattr(width, "value", width), _data(value) >= _data(least)
+    data = np.ascontiguousarray(_data(word))[:, None].view(np.uint8)[:, :width]
+    program.shared[_shared_bytes(address, 0, width)[mask]] = data[mask]
 
 
 def store_shared(base, offset, value):

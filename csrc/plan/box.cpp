@@ -1,0 +1,221 @@
+// The box family. aot_kernels/box.py describes the kernel and its arguments.
+#include <numeric>
+#include <utility>
+
+#include "plan/families.h"
+
+namespace gemscopy::plan {
+namespace {
+
+constexpr int kWordBytes = 4, kBanks = 32, kMostDims = 12;
+constexpr int64_t kSmallestBox = 2048;  // in bytes: a smaller box does not repay its program's fixed work
+constexpr int64_t kShortestRun = 128;   // in bytes: a shorter destination run has too many partial sectors
+constexpr int64_t kBoxesToFillGpu = 400;
+constexpr int64_t kManyWavesBytes = 24 << 20;  // from here on, the larger variant is faster
+// Reads share their partial sectors through the cache and writes do not, so destination runs are this much longer.
+constexpr int64_t kDestinationBias = 8;
+
+struct Axis {
+  Dim dim;
+  int64_t extent = 1;  // the box's part of `dim.size`
+  int64_t place = 0;   // the stride in shared memory
+
+  bool is_whole() const { return extent == dim.size; }
+  int64_t cuts() const { return ceil_div(dim.size, extent); }
+};
+
+// A box's contiguous run on one side.
+struct Run {
+  int64_t bytes;
+  Axis* last;  // its outermost axis, the only one that may be cut
+};
+
+class Box {
+ public:
+  explicit Box(const Copy& copy) : width_(copy.dst_width) {
+    for (const Dim& dim : copy.dims) axes_[rank_++] = {dim};
+  }
+
+  std::span<Axis> axes() { return {axes_, rank_}; }
+  int width() const { return width_; }
+
+  int64_t bytes() {
+    int64_t bytes = width_;
+    for (const Axis& axis : axes()) bytes *= axis.extent;
+    return bytes;
+  }
+
+  // The axis that continues a run of this many bytes, or null.
+  Axis* after(int64_t bytes, int64_t Dim::* stride) {
+    const auto found = std::ranges::find(axes(), bytes, [&](const Axis& axis) { return axis.dim.*stride; });
+    return found == axes().end() ? nullptr : &*found;
+  }
+
+  Run run(int64_t Dim::* stride) {
+    Run run{width_, nullptr};
+    while (Axis* next = run.last == nullptr || run.last->is_whole() ? after(run.bytes, stride) : nullptr) {
+      run = {run.bytes * next->extent, next};
+    }
+    return run;
+  }
+
+  // Lengthens whichever run is behind, doubling it, until neither can grow.
+  void grow(int64_t most_bytes) {
+    const auto lengthen = [&](const Run& run) {
+      Axis& axis = *run.last;
+      const int64_t extent = std::min({2 * axis.extent, axis.dim.size, most_bytes * axis.extent / bytes()});
+      return std::exchange(axis.extent, extent) != extent;
+    };
+    for (bool grew = true; grew;) {
+      const Run dst = run(&Dim::dst), src = run(&Dim::src);
+      grew = dst.bytes < kDestinationBias * src.bytes ? lengthen(dst) || lengthen(src) : lengthen(src) || lengthen(dst);
+    }
+    for (Axis& axis : axes()) {
+      const int64_t most = axis.extent;
+      axis.extent = ceil_div(axis.dim.size, axis.cuts());
+      // A cut between sectors splits none.
+      const int64_t multiple = kSectorBytes / std::gcd(axis.dim.dst, kSectorBytes);
+      if (!axis.is_whole() && most >= 4 * multiple) {
+        axis.extent = std::min(ceil_div(axis.extent, multiple), most / multiple) * multiple;
+      }
+    }
+  }
+
+ private:
+  int width_;
+  size_t rank_ = 0;
+  Axis axes_[kMostDims];
+};
+
+// How a box leaves shared memory. Runs keep their alignment there, and `dims` holds their places as sources.
+struct Stores {
+  Run run;
+  Axis* cut = nullptr;  // the axis that is cut outside the run, if there is one
+  Dims dims;
+  int64_t shared_bytes;
+
+  // Also gives each axis its place.
+  explicit Stores(Box& box) : run(box.run(&Dim::dst)), shared_bytes(run.bytes) {
+    const auto add = [&](Axis& axis) {
+      axis.place = shared_bytes + ((axis.dim.dst - shared_bytes) & (kVectorBytes - 1));
+      if (axis.place % kSectorBytes == 0) axis.place += kVectorBytes;  // spreads the runs over more banks
+      shared_bytes += (axis.extent - 1) * axis.place;
+      dims.push_back({axis.extent, axis.dim.dst, axis.place});
+    };
+    for (Axis& axis : box.axes()) {
+      if (&axis <= run.last) {
+        axis.place = axis.dim.dst;
+      } else if (axis.is_whole()) {
+        add(axis);
+      } else if (axis.extent > 1) {
+        cut = &axis;
+      }
+    }
+    if (cut != nullptr) add(*cut);
+    shared_bytes += kVectorBytes;
+  }
+};
+
+// How a box reaches shared memory, whose places are the destination of both walks.
+struct Loads {
+  Dims elements, rows;
+  int64_t row_bytes, pieces = 1, pieces_bytes;
+  // A warp's threads hold neighbouring words of a row, and those that meet in a bank of shared memory take turns.
+  int64_t twist;  // how many meet, or 0 if starting them on different elements would not part them
+  int64_t turns;  // about how many it takes to scatter a word
+
+  explicit Loads(Box& box) : row_bytes(box.width()) {
+    uint32_t taken = 0;
+    while (Axis* axis = box.after(row_bytes, &Dim::src)) {
+      taken |= 1 << (axis - box.axes().data());
+      pieces = ceil_div(axis->extent, kLongestBoxRow / row_bytes);
+      pieces_bytes = row_bytes * axis->extent;
+      const int64_t extent = ceil_div(axis->extent, pieces);
+      elements.push_back({extent, axis->place, 0});
+      row_bytes *= extent;
+      if (pieces > 1) rows.push_back({pieces, extent * axis->place, row_bytes});
+      if (extent < axis->dim.size) break;
+    }
+    for (const Axis& axis : box.axes()) {
+      const bool is_taken = taken >> (&axis - box.axes().data()) & 1;
+      if (!is_taken && axis.extent > 1) rows.push_back({axis.extent, axis.place, axis.dim.src});
+    }
+    rows.sort_by_source(pieces > 1);
+    const int64_t per_word = kWordBytes / box.width(), words = ceil_div(elements[0].size, per_word);
+    const int64_t sharing = std::gcd(elements[0].dst / box.width(), kBanks);
+    twist = sharing >= per_word ? sharing : 0;
+    turns = std::min(words * per_word, sharing);
+  }
+};
+
+// The steps between boxes, apart from those along the run. The cut axis comes first.
+Dims outer_dims(Box& box, const Stores& stores) {
+  Dims outer;
+  const auto add = [&](const Axis& axis) {
+    outer.push_back({axis.cuts(), axis.extent * axis.dim.dst, axis.extent * axis.dim.src});
+  };
+  if (stores.cut != nullptr) add(*stores.cut);
+  for (const Axis& axis : box.axes()) {
+    if (&axis > stores.run.last && axis.extent == 1) add(axis);
+  }
+  outer.sort_by_source(stores.cut != nullptr);
+  return outer;
+}
+
+// Whether runs can start on both sides. In a destination that overlaps itself, they could skip a dimension.
+bool has_runs(const Copy& copy) {
+  for (int i = 1; i < copy.dims.rank(); ++i) {
+    if (copy.dims[i].dst < copy.dims[i - 1].size * copy.dims[i - 1].dst) return false;
+  }
+  return copy.dims[0].size > 1 && copy.dims[0].dst == copy.dst_width &&
+         std::ranges::find(copy.dims, copy.src_width, &Dim::src) != copy.dims.end();
+}
+
+}  // namespace
+
+bool launch_box(const Copy& copy, Sink& sink) {
+  const int64_t bytes = copy.weight() * copy.dst_width;
+  const Variant* variant = cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
+                                    [&](const Variant& v) { return bytes < kManyWavesBytes ? v.block : -v.block; });
+  if (variant == nullptr || !copy.src_storage_aligned || copy.dims.rank() > kMostDims || !has_runs(copy)) return false;
+  Box box(copy);
+  // A ninth of the shared memory is left for the padding between runs.
+  box.grow(std::clamp<int64_t>(bytes / kBoxesToFillGpu, 2 * kSmallestBox, variant->block / 9 * 8));
+  const Stores stores(box);
+  const Loads loads(box);
+  const Dims outer = outer_dims(box, stores);
+  const int64_t runs = stores.dims.count();
+  const bool fits =
+      stores.shared_bytes <= variant->block && runs <= variant->threads && loads.rows.count() <= kMostBoxRows &&
+      std::max({stores.dims.rank(), loads.rows.rank(), loads.elements.rank(), outer.rank()}) <= variant->rank;
+  if (!fits || box.bytes() < kSmallestBox || stores.run.bytes < kShortestRun || loads.turns >= kBanks) return false;
+
+  const Axis& column = *stores.run.last;
+  const Axis cut = stores.cut != nullptr ? *stores.cut : Axis{{1, 0, 0}};
+  const int64_t row_words = ceil_div(loads.row_bytes, kWordBytes);
+  Arguments()
+      .realigned_operands(copy, kWordBytes)
+      .divisor(column.cuts())
+      .word(column.extent * column.dim.src)
+      .walk(outer, variant->rank)
+      .word(loads.rows.count())
+      .word(loads.row_bytes)
+      .divisor(loads.pieces)
+      .word(loads.pieces_bytes)
+      .divisor(row_words)
+      .word(variant->threads / row_words)
+      .word(loads.twist)
+      .walk(loads.rows, variant->rank)
+      .walk(loads.elements, variant->rank)
+      .word(stores.run.bytes)
+      .word(column.dim.size * column.dim.dst)
+      .word(runs)
+      .divisor(cut.cuts())
+      .word(runs / cut.extent * cut.dim.size)
+      .divisor(stores.run.bytes / kSectorBytes * (kSectorBytes / kVectorBytes))
+      .walk(stores.dims, variant->rank)
+      .launch(*variant, outer.count() * column.cuts(), sink);
+  return true;
+}
+
+}  // namespace gemscopy::plan
