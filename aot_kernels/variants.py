@@ -123,7 +123,7 @@ def _rows() -> Iterator[Variant]:
     for rank in (2, 6):
         yield Variant("joined", 128, 128, rank=rank)
     for rank in (3, 6):
-        yield Variant("ragged", 256, 256, rank=rank)
+        yield Variant("ragged", 128, 128, rank=rank)
 
 
 def _transposes() -> Iterator[Variant]:
