@@ -191,6 +191,8 @@ NAMES = [*DRAWS, *["copy_.default"] * 8]
 
 
 def copy_through_a_temporary(dst, src):
+    if dst.is_set_to(src):  # nothing to do, even where the view overlaps itself
+        return dst.copy_(src)
     values = src.clone()
     dst.copy_(src)  # for its refusals
     return dst.copy_(values)

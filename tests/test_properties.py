@@ -107,6 +107,12 @@ def test_fuzzer(device, cases):
     assert {name for name, is_valid in counts if is_valid} == set(fuzzer.DRAWS)
 
 
+def test_the_fuzzers_oracle_lets_a_broadcast_view_be_copied_to_itself(kernels):
+    view = kernels.arange(3, 1).expand(3, 4)
+    for copy in (torch.Tensor.copy_, gemscopy.copy_, fuzzer.copy_through_a_temporary):
+        assert copy(view, view.view_as(view)).tolist() == [[0] * 4, [1] * 4, [2] * 4]
+
+
 class ImaginaryMemory:
     """Memory for views too large to allocate. A source byte is a hash of its address; stores are checked at once."""
 
