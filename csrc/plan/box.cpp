@@ -120,9 +120,7 @@ struct Stores {
 struct Loads {
   Dims elements, rows;
   int64_t row_bytes, pieces = 1, pieces_bytes;
-  // A warp's threads hold neighbouring words of a row, and those that meet in a bank of shared memory take turns.
-  int64_t twist;  // how many meet, or 0 if starting them on different elements would not part them
-  int64_t turns;  // about how many it takes to scatter a word
+  int64_t twist;  // how many threads of a warp would meet in a bank, or 0 if a twist would not part them
 
   explicit Loads(Box& box) : row_bytes(box.width()) {
     uint32_t taken = 0;
@@ -141,10 +139,22 @@ struct Loads {
       if (!is_taken && axis.extent > 1) rows.push_back({axis.extent, axis.place, axis.dim.src});
     }
     rows.sort_by_source(pieces > 1);
-    const int64_t per_word = kWordBytes / box.width(), words = ceil_div(elements[0].size, per_word);
     const int64_t sharing = std::gcd(elements[0].dst / box.width(), kBanks);
-    twist = sharing >= per_word ? sharing : 0;
-    turns = std::min(words * per_word, sharing);
+    twist = sharing * box.width() >= kWordBytes ? sharing : 0;
+  }
+
+  // About how many turns a warp takes to scatter its words: threads that meet in a bank of shared memory queue.
+  int turns(int width) const {
+    const int per_word = kWordBytes / width;
+    int queues[kBanks] = {};
+    int64_t words[kBanks];
+    for (int thread = 0; thread < kBanks && thread * kWordBytes < row_bytes; ++thread) {
+      int64_t index = thread * per_word + thread * twist / kBanks % per_word, place = 0;
+      for (const Dim& dim : elements) place += std::exchange(index, index / dim.size) % dim.size * dim.dst;
+      const int64_t word = words[thread] = place / kWordBytes;
+      queues[word % kBanks] += std::count(words, words + thread, word) == 0;  // stores to one word share a turn
+    }
+    return std::ranges::max(queues) * per_word;
   }
 };
 
@@ -188,7 +198,8 @@ bool launch_box(const Copy& copy, Sink& sink) {
   const bool fits =
       stores.shared_bytes <= variant->block && runs <= variant->threads && loads.rows.count() <= kMostBoxRows &&
       std::max({stores.dims.rank(), loads.rows.rank(), loads.elements.rank(), outer.rank()}) <= variant->rank;
-  if (!fits || box.bytes() < kSmallestBox || stores.run.bytes < kShortestRun || loads.turns >= kBanks) return false;
+  if (!fits || box.bytes() < kSmallestBox || stores.run.bytes < kShortestRun) return false;
+  if (loads.turns(box.width()) >= kBanks) return false;
 
   const Axis& column = *stores.run.last;
   const Axis cut = stores.cut != nullptr ? *stores.cut : Axis{{1, 0, 0}};

@@ -10,7 +10,8 @@ namespace {
 constexpr int64_t kMediumCopy = 1 << 20;  // below this many elements, only tiles beat the simplest kernel
 constexpr int64_t kLargeCopy = 1 << 22;   // from here on, a box makes up for its slow start
 constexpr int64_t kMostStreams = 40;
-constexpr int64_t kShortestTileRun = 8;  // a shorter side leaves most of each access to a tile unused
+constexpr int64_t kShortestTileRun = 8;    // a shorter side leaves most of each access to a tile unused
+constexpr int64_t kShortestFullSide = 24;  // of a tile, which has at least 32 elements a side
 constexpr int64_t kLongestCell = 15, kLongestCellBytes = 63;  // longer rows are read well enough where they lie
 constexpr int64_t kLongRowBytes = 128;                        // from here on, realigning pays for wide elements too
 
@@ -37,7 +38,8 @@ bool box_pays(const Copy& copy, const Sides& sides, int64_t streams) {
   if (streams <= (width == 1 ? 8 : 16) || (width > 1 && sides.a_run < 4)) return false;
   const bool is_mostly_padding = 8 * sides.a_run < 5 * ceil_div(sides.a_run, vec) * vec;
   if (sides.a_run < kShortestTileRun || is_mostly_padding) return true;
-  const bool is_half_empty = sides.b_run < (width <= 2 ? 256 : 64) || sides.a_run * sides.rest.count() < 24;
+  const bool is_half_empty =
+      sides.b_run < (width <= 2 ? 256 : 64) || sides.a_run * sides.rest.count() < kShortestFullSide;
   return is_half_empty && (width == 1 || copy.weight() >= kLargeCopy);
 }
 
@@ -48,11 +50,15 @@ bool launch_transpose(const Copy& copy, Sink& sink) {
   const int64_t shorter_run = std::min(sides.a_run, sides.b_run);
   // The destination interleaves this many streams of the source, such as channels. A few can be read side by side.
   const int64_t streams = count_of_first(copy.dims, inner);
+  const bool is_thin = sides.a_run * sides.rest.count() <= std::max(8, kVectorBytes / copy.dst_width);
+  const bool tries_box = copy.weight() >= kMediumCopy && box_pays(copy, sides, streams);
+  // Aligned tiles are the fastest, unless side a is too thin to fill more than a quarter of them.
+  if (tries_box && is_thin && launch_box(copy, sink)) return true;
   if (shorter_run >= kShortestTileRun && launch_tile(copy, sides, sink)) return true;
   if (copy.weight() < kMediumCopy) {  // the cache serves more streams, since the copy is in it
     return shorter_run >= 2 * kShortestTileRun && streams > 64 && launch_staged(copy, sides, sink);
   }
-  if (box_pays(copy, sides, streams) && launch_box(copy, sink)) return true;
+  if (tries_box && !is_thin && launch_box(copy, sink)) return true;
   if (shorter_run < kShortestTileRun || streams <= kMostStreams) return false;
   if (shorter_run < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
   return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink) || launch_box(copy, sink);
@@ -71,7 +77,9 @@ bool launch_transpose_of_rows(const Copy& copy, Sink& sink) {
   const Dims outer = copy.dims.from(1);
   const int inner = source_inner(outer);
   if (inner == 0 || stays_local(copy, inner + 1)) return false;
-  return (cell <= kLongestCell && launch_staged_cells(copy, sides_of(outer, inner), sink)) || launch_box(copy, sink);
+  const Sides sides = sides_of(outer, inner);
+  const bool fills_tiles = cell <= kLongestCell && sides.b_run * sides.rest.count() >= kShortestFullSide;
+  return (fills_tiles && launch_staged_cells(copy, sides, sink)) || launch_box(copy, sink);
 }
 
 void plan_piece(const Copy& copy, Sink& sink) {
