@@ -126,8 +126,9 @@ def _rows() -> Iterator[Variant]:
         yield Variant("ragged", 128, 128, rank=rank)
 
 
-def _transposes() -> Iterator[Variant]:
-    for width, a, b, threads in (
+# By family and rank: (element width, extent along side a, extent along side b, threads).
+RAW_TILES = {
+    ("tile", 4): [
         (1, 64, 64, 128),
         (1, 128, 128, 256),
         (1, 256, 32, 128),
@@ -135,22 +136,19 @@ def _transposes() -> Iterator[Variant]:
         (2, 64, 64, 128),
         (2, 128, 32, 128),
         (4, 32, 32, 128),
-    ):
-        yield Variant("tile", a, threads, width, width, rank=4, block_b=b)
-    for width, a, b in ((1, 64, 128), (2, 64, 64), (2, 32, 128)):
-        yield Variant("tile_ragged", a, 128, width, width, rank=6, block_b=b)
-    for width, a, b, threads in (
-        (1, 32, 128, 256),
-        (2, 32, 32, 128),
-        (2, 32, 128, 256),
-        (4, 32, 64, 256),
-        (8, 32, 32, 256),
-    ):
-        yield Variant("staged", a, threads, width, width, rank=5, block_b=b)
+    ],
+    ("tile_ragged", 6): [(1, 64, 128, 128), (2, 64, 64, 128), (2, 32, 128, 128)],
+    ("staged", 5): [(1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (4, 32, 64, 256), (8, 32, 32, 256)],
+    ("staged_cells", 5): [(2, 128, 32, 256), (4, 128, 32, 256), (8, 128, 32, 256)],
+}
+
+
+def _transposes() -> Iterator[Variant]:
+    for (family, rank), tiles in RAW_TILES.items():
+        for width, a, b, threads in tiles:
+            yield Variant(family, a, threads, width, width, rank=rank, block_b=b)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
-    for width in (2, 4, 8):
-        yield Variant("staged_cells", 128, 256, width, width, rank=5, block_b=32)
     for width, threads in product((1, 2, 4), (128, 256)):
         yield Variant("box", 144 * threads, threads, width, width, rank=5)
 

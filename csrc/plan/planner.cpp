@@ -38,8 +38,7 @@ bool box_pays(const Copy& copy, const Sides& sides, int64_t streams) {
   if (streams <= (width == 1 ? 8 : 16) || (width > 1 && sides.a_run < 4)) return false;
   const bool is_mostly_padding = 8 * sides.a_run < 5 * ceil_div(sides.a_run, vec) * vec;
   if (sides.a_run < kShortestTileRun || is_mostly_padding) return true;
-  const bool is_half_empty =
-      sides.b_run < (width <= 2 ? 256 : 64) || sides.a_run * sides.rest.count() < kShortestFullSide;
+  const bool is_half_empty = sides.b_run < (width <= 2 ? 256 : 64) || sides.longest_a() < kShortestFullSide;
   return is_half_empty && (width == 1 || copy.weight() >= kLargeCopy);
 }
 
@@ -50,7 +49,7 @@ bool launch_transpose(const Copy& copy, Sink& sink) {
   const int64_t shorter_run = std::min(sides.a_run, sides.b_run);
   // The destination interleaves this many streams of the source, such as channels. A few can be read side by side.
   const int64_t streams = count_of_first(copy.dims, inner);
-  const bool is_thin = sides.a_run * sides.rest.count() <= std::max(8, kVectorBytes / copy.dst_width);
+  const bool is_thin = sides.longest_a() <= std::max(8, kVectorBytes / copy.dst_width);
   const bool tries_box = copy.weight() >= kMediumCopy && box_pays(copy, sides, streams);
   // Aligned tiles are the fastest, unless side a is too thin to fill more than a quarter of them.
   if (tries_box && is_thin && launch_box(copy, sink)) return true;
@@ -61,7 +60,8 @@ bool launch_transpose(const Copy& copy, Sink& sink) {
   if (tries_box && !is_thin && launch_box(copy, sink)) return true;
   if (shorter_run < kShortestTileRun || streams <= kMostStreams) return false;
   if (shorter_run < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
-  return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink) || launch_box(copy, sink);
+  return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink) ||
+         (!tries_box && launch_box(copy, sink));
 }
 
 // A broadcast source is read from the cache, which leaves realigning no wait to hide behind.
@@ -78,7 +78,7 @@ bool launch_transpose_of_rows(const Copy& copy, Sink& sink) {
   const int inner = source_inner(outer);
   if (inner == 0 || stays_local(copy, inner + 1)) return false;
   const Sides sides = sides_of(outer, inner);
-  const bool fills_tiles = cell <= kLongestCell && sides.b_run * sides.rest.count() >= kShortestFullSide;
+  const bool fills_tiles = cell <= kLongestCell && sides.longest_b() >= kShortestFullSide;
   return (fills_tiles && launch_staged_cells(copy, sides, sink)) || launch_box(copy, sink);
 }
 
