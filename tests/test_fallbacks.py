@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import gemscopy
-from support.backends import activity, falls_back, on_kernels
-from support.tensors import assert_same_bits, short
+from support.backends import activity, falls_back, on_kernels, planned_as_larger, watched
+from support.tensors import assert_same_bits, noise, short
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse", "ignore:Casting complex", "ignore:.*quantize")
 
@@ -50,6 +50,20 @@ def test_misaligned_memory(kernels):
     if kernels.name == "interpreter":  # on a GPU, aten itself may fault here
         with falls_back("misaligned"):
             assert gemscopy.lift_fresh_copy(odd).view(torch.uint8).tolist() == list(range(1, 33))
+
+
+def test_storage_that_starts_inside_a_vector(kernels):
+    """Kernels that round addresses down would read before it, and `explain` must know that too."""
+    raw = noise(2 + 2 * 203 * 171, torch.uint8, kernels.device)
+    storage = torch.empty(0, dtype=torch.float16, device=kernels.device).set_(raw.untyped_storage()[2:])
+    src = storage.view(203, 171).T
+    dst = torch.empty(src.shape, dtype=src.dtype, device=kernels.device)
+    with planned_as_larger(32), on_kernels() as seen, watched(storage, dst):
+        plan = gemscopy.explain(dst, src)
+        gemscopy.copy_(dst, src)
+    (kernel,) = seen.kernels
+    assert seen.ran("staged") and kernel in plan
+    assert_same_bits(dst, src)
 
 
 KINDS = {

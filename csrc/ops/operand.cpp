@@ -16,7 +16,8 @@ plan::View checked_view(const Operand& operand, const void* storage) {
 
 plan::View Operand::at_address(uint64_t storage_address) const {
   const int width = static_cast<int>(base.itemsize());
-  return {storage_address + offset * width, width, {sizes.data(), sizes.size()}, {strides.data(), strides.size()}};
+  const bool is_aligned = storage_address % plan::kVectorBytes == 0;
+  return {storage_address + offset * width, width, sizes, strides, is_aligned};
 }
 
 plan::View Operand::to_read() const { return checked_view(*this, base.storage().data()); }

@@ -10,16 +10,15 @@
 namespace gemscopy::ops {
 namespace {
 
-uint64_t storage_address(const at::Tensor& tensor) { return reinterpret_cast<uint64_t>(tensor.storage().data()); }
-
 // Only memory from outside torch can be misaligned.
-bool is_misaligned(const at::Tensor& tensor) { return (storage_address(tensor) & (tensor.itemsize() - 1)) != 0; }
+bool is_misaligned(const at::Tensor& tensor) {
+  return (reinterpret_cast<uint64_t>(tensor.storage().data()) & (tensor.itemsize() - 1)) != 0;
+}
 
 plan::Copy normal_form(const Operand& dst, const Operand& src) {
   const plan::View written = dst.to_write();
   plan::Copy copy =
       plan::normalize(written, src.to_read(), *casting_between(src.base.scalar_type(), dst.base.scalar_type()));
-  copy.src_storage_aligned = storage_address(src.base) % plan::kVectorBytes == 0;
   copy.size_scale = test_hooks.size_scale;
   return copy;
 }

@@ -15,6 +15,7 @@ struct View {
   int width;
   std::span<const int64_t> sizes;
   std::span<const int64_t> strides;
+  bool is_storage_aligned = true;  // to a vector, as all of torch's own memory is
 
   int64_t extent() const;
 };
