@@ -181,9 +181,19 @@ bool has_runs(const Copy& copy) {
          std::ranges::find(copy.dims, copy.src_width, &Dim::src) != copy.dims.end();
 }
 
+Copy in_half_words(Copy copy) {
+  const bool has_rows = copy.has_contiguous_rows();
+  const int width = copy.dst_width = copy.src_width /= 2;
+  const Dim halves{has_rows ? 2 * copy.dims.take(0).size : 2, width, width};
+  copy.dims.push_back(halves);
+  std::rotate(copy.dims.begin(), copy.dims.end() - 1, copy.dims.end());
+  return copy;
+}
+
 }  // namespace
 
 bool launch_box(const Copy& copy, Sink& sink) {
+  if (copy.is_raw() && copy.dst_width > kWordBytes) return launch_box(in_half_words(copy), sink);
   const int64_t bytes = copy.weight() * copy.dst_width;
   const Variant* variant = cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
                                     [&](const Variant& v) { return bytes < kManyWavesBytes ? v.block : -v.block; });
