@@ -95,6 +95,13 @@ def _random_shape(rng: random.Random, rank: int, count: int, multiple: int) -> l
             return shape
 
 
+def _permuted(rng: random.Random, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    order = list(range(len(shape)))
+    while order == sorted(order):
+        rng.shuffle(order)
+    return meta(shape, dtype).permute(order)
+
+
 def random_permutations(seed: int) -> Iterator[CopyCase]:
     rng = random.Random(seed)
     for index in range(24):
@@ -102,12 +109,22 @@ def random_permutations(seed: int) -> Iterator[CopyCase]:
         dtype = rng.choice([torch.uint8, torch.bfloat16, torch.bfloat16, torch.float32])
         multiple = (16 if rank < 5 else 8) if is_round else 1
         shape = _random_shape(rng, rank, RANDOM_CASE_BYTES // dtype.itemsize, multiple)
-        order = list(range(rank))
-        while order == sorted(order):
-            rng.shuffle(order)
-        src = meta(shape, dtype).permute(order)
+        src = _permuted(rng, shape, dtype)
         name = f"seed{seed}_perm{rank}d_{'round' if is_round else 'ragged'}_{index}"
         yield CopyCase.between("fresh permutations", name, meta(src.shape, dtype), src)
+
+
+def uneven_permutations(seed: int) -> Iterator[CopyCase]:
+    """From 256 KiB to 64 MiB, with dimensions as short as 2: these probe the edges of the planner's rules."""
+    rng = random.Random(seed)
+    for index in range(24):
+        dtype = rng.choice([torch.uint8, torch.bfloat16, torch.float32, torch.int64])
+        count = 2 ** (18 + index // 3) // dtype.itemsize  # the least; the most is twice that
+        shape: list[int] = []
+        while not count <= math.prod(shape) < 2 * count:
+            shape = [round(2 ** rng.uniform(1, 8)) for _ in range(rng.randint(3, 7))]
+        src = _permuted(rng, shape, dtype)
+        yield CopyCase.between("uneven permutations", f"seed{seed}_uneven_{index}", meta(src.shape, dtype), src)
 
 
 def random_slices(seed: int) -> Iterator[CopyCase]:

@@ -62,7 +62,8 @@ def time_fill(name: str, layout: Tensor) -> Result:
 
 
 def copy_cases(seeds: list[int]) -> list[CopyCase]:
-    fresh = [case for draw in (cases.random_permutations, cases.random_slices) for seed in seeds for case in draw(seed)]
+    draws = (cases.random_permutations, cases.uneven_permutations, cases.random_slices)
+    fresh = [case for draw in draws for seed in seeds for case in draw(seed)]
     return [*cases.recorded_cases(), *fresh, *cases.switched_casts(), *cases.size_sweep()]
 
 

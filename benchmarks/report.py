@@ -48,7 +48,7 @@ def save_chart(results: list[Result], title: str, path: Path) -> bool:
     groups = by_group(result for result in results if "floor" in result.microseconds)
     if not groups:
         return False
-    columns = min(len(groups), 4)
+    columns = min(len(groups), 3)
     rows = -(-len(groups) // columns)
     figure = Figure(figsize=(3.4 * columns, 2.9 * rows), layout="constrained")
     for index, (group, members) in enumerate(groups.items()):
