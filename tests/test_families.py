@@ -81,6 +81,7 @@ COPIES = [
     copy_case("box_b16", meta(9, 11, 5, 13, 6).permute(3, 0, 1, 4, 2), f16, scale=LARGE),
     copy_case("box_b16", meta(1201, 6, 5).transpose(0, 1), f16, scale=LARGE),
     copy_case("box_b32", meta(1301, 9, 6).transpose(0, 1), f32, scale=LARGE),
+    copy_case("gather_b16", meta(121, 1).expand(121, 301), f16, scale=LARGE),
     copy_case("gather_b16", meta(12001, 3).T, f16, scale=LARGE),
     copy_case("gather_b16", meta(3, 3, 61, 71).permute(0, 2, 3, 1), f16),
     copy_case("gather_b8", meta(40003, 2)[:, 1], u8, dst=meta(40008)[5:]),

@@ -38,6 +38,7 @@ bool stays_local(const Copy& copy, int src_inner) {
 // Whether a program that reads in the destination's order takes only a scrap of each contiguous run of the source,
 // and leaves the rest of its sector to programs that run much later.
 bool reads_scraps(const Copy& copy) {
+  if (std::ranges::find(copy.dims, 0, &Dim::src) != copy.dims.end()) return false;  // a broadcast reads little
   const Dim& row = copy.dims[0];
   // Long rows that interleave closely, such as the channels of an image, are read by programs that run together.
   if (row.src < 4 * copy.src_width && row.size * row.src >= kLongRowBytes) return false;
