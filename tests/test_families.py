@@ -76,6 +76,7 @@ COPIES = [
     copy_case("box_b16", meta(4608, 8).T, f16, scale=LARGE),
     copy_case("box_b32", meta(10, 331, 11).transpose(0, 1), f32),
     copy_case("tile_ragged_b8", meta(2, 64, 41, 11).permute(0, 3, 2, 1), u8, scale=LARGE),
+    copy_case("tile_ragged_b8", meta(239, 5, 70).permute(2, 1, 0), u8, scale=LARGE),
     copy_case("box_b32", meta(7001, 5).T, i64, scale=LARGE),
     copy_case("box_b32", meta(7, 1021, 5).mT, f32),
     copy_case("box_b16", meta(9, 11, 5, 13, 6).permute(3, 0, 1, 4, 2), f16, scale=LARGE),

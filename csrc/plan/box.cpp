@@ -192,8 +192,8 @@ Copy in_half_words(Copy copy) {
 
 }  // namespace
 
-bool launch_box(const Copy& copy, Sink& sink) {
-  if (copy.is_raw() && copy.dst_width > kWordBytes) return launch_box(in_half_words(copy), sink);
+bool launch_box(const Copy& copy, Sink& sink, int64_t shortest_read) {
+  if (copy.is_raw() && copy.dst_width > kWordBytes) return launch_box(in_half_words(copy), sink, shortest_read);
   const int64_t bytes = copy.weight() * copy.dst_width;
   const Variant* variant = cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
                                     [&](const Variant& v) { return bytes < kManyWavesBytes ? v.block : -v.block; });
@@ -209,7 +209,7 @@ bool launch_box(const Copy& copy, Sink& sink) {
       stores.shared_bytes <= variant->block && runs <= variant->threads && loads.rows.count() <= kMostBoxRows &&
       std::max({stores.dims.rank(), loads.rows.rank(), loads.elements.rank(), outer.rank()}) <= variant->rank;
   if (!fits || box.bytes() < kSmallestBox || stores.run.bytes < kShortestRun) return false;
-  if (loads.turns(box.width()) >= kBanks) return false;
+  if (loads.row_bytes < shortest_read || loads.turns(box.width()) >= kBanks) return false;
 
   const Axis& column = *stores.run.last;
   const Axis cut = stores.cut != nullptr ? *stores.cut : Axis{{1, 0, 0}};

@@ -14,7 +14,8 @@ bool launch_element_rows(const Copy& copy, Sink& sink);
 bool launch_joined(const Copy& copy, Sink& sink);
 bool launch_ragged(const Copy& copy, Sink& sink);
 bool launch_gather(const Copy& copy, Sink& sink);
-bool launch_box(const Copy& copy, Sink& sink);
+// Declines if a box's contiguous reads would have fewer bytes than `shortest_read`.
+bool launch_box(const Copy& copy, Sink& sink, int64_t shortest_read = 0);
 
 // A transpose's dimensions, dealt to two sides that are each indexed flat.
 struct Sides {

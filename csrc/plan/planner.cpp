@@ -80,10 +80,12 @@ bool launch_transpose(const Copy& copy, Sink& sink) {
   if (copy.weight() < kMediumCopy) {  // the cache serves more streams, since the copy is in it
     return shorter_run >= 2 * kShortestTileRun && streams > 64 && fills_tiles && launch_staged(copy, sides, sink);
   }
-  if (tries_box && !is_thin && launch_box(copy, sink)) return true;
-  if (shorter_run < kShortestTileRun || streams <= kMostStreams || !fills_tiles) return false;
-  if (shorter_run < 4 * kShortestTileRun && stays_local(copy, inner)) return false;
-  return launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink);
+  const bool tiles_pay = shorter_run >= kShortestTileRun && streams > kMostStreams && fills_tiles &&
+                         (shorter_run >= 4 * kShortestTileRun || !stays_local(copy, inner));
+  // Long destination runs can leave a box room for only short reads, and then even part-empty tiles beat it.
+  const int64_t shortest_read = tiles_pay && shorter_run >= 64 ? 80 : 0;
+  if (tries_box && !is_thin && launch_box(copy, sink, shortest_read)) return true;
+  return tiles_pay && (launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink));
 }
 
 // A broadcast source is read from the cache, which leaves realigning no wait to hide behind.
