@@ -139,6 +139,15 @@ def test_resizing_a_non_empty_out_warns(backend):
         gemscopy.lift_fresh_copy(backend.arange(2, 3), out=backend.arange(6))
 
 
+@pytest.mark.parametrize("form", OUT_FORMS)
+def test_out_that_is_the_broadcast_input(backend, form):
+    def call(ops):
+        x = backend.arange(2, 1).expand(2, 3)
+        return OUT_FORMS[form](ops, x, x)
+
+    assert_like_aten(call, versions=False)
+
+
 def test_out_that_overlaps_itself_is_accepted(backend):
     buffer = backend.arange(5)
     with backend.served():

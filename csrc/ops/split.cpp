@@ -63,6 +63,7 @@ Tensor with_sizes(const Tensor& out, at::IntArrayRef sizes) {
 void check_piece_out(const Tensor& out, const Operand& piece) {
   TORCH_CHECK(!out.is_conj() && !out.is_neg(), "gemscopy.split_with_sizes_copy: an out of size ", out.sizes(),
               " is a conj or neg view");
+  if (is_same_data(out, piece)) return;  // nothing is written, so even a broadcast view will do
   check_out_dtype(out, piece.base.scalar_type());
   check_out(out, piece.sizes, piece.base.device());
   if (out.storage().unsafeGetStorageImpl() == piece.base.storage().unsafeGetStorageImpl()) {
