@@ -9,7 +9,7 @@ runs then leave in whole sectors. `src` is rounded down to a word, and the sourc
 import triton
 import triton.language as tl
 
-from .addressing import pointer, quotient_and_remainder, unsigned, walk
+from .addressing import grid_position, pointer, quotient_and_remainder, unsigned, walk
 from .ptx import (
     funnel_shift,
     load_shared,
@@ -123,7 +123,7 @@ def store_runs(dst, table, runs, chunks, DST: tl.constexpr, THREADS: tl.constexp
 
 @triton.jit
 def box(
-    dst, src, src_begin, src_end, columns, column_src, outer_dims,
+    dst, src, src_begin, src_end, outer_count, group, columns, column_src, outer_dims,
     rows, row_bytes, pieces, pieces_bytes, row_words, rows_at_once, twist, row_dims, element_dims,
     run_bytes, columns_bytes, runs, cuts, cuts_runs, chunks, run_dims,
     DST: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
@@ -133,10 +133,12 @@ def box(
     `columns` boxes with runs of `run_bytes` follow each other over `columns_bytes` of the destination, and `cuts`
     boxes of `runs` runs share `cuts_runs`. Likewise, `pieces` rows of `row_bytes` share `pieces_bytes` of the source.
     """
+    outer, column = grid_position(group, columns)
+    if outer >= outer_count:
+        return
     row_table = shared_memory(8 * (MOST_ROWS + 1) + 16 * THREADS + BLOCK)
     run_table = row_table + 8 * (MOST_ROWS + 1)
     stage = run_table + 16 * THREADS
-    outer, column = quotient_and_remainder(tl.program_id(0), columns)
     dst_offset, src_offset = walk(outer, outer_dims)
     dst += dst_offset + column * run_bytes
     place = dst.to(tl.int32) & 15

@@ -114,8 +114,10 @@ WIDTH_PAIRS = list(product(WIDTHS, WIDTHS))
 def _rows() -> Iterator[Variant]:
     for rank in (1, 4, 7):
         yield Variant("rows", 256, 256, vec=16, rank=rank)
-    for vec, (block, rank) in product(WIDTHS, ((256, 4), (1024, 3), (1024, 7))):
-        yield Variant("rows", block, 128, vec=vec, rank=rank)
+    for vec in WIDTHS:
+        large = min(4096 // vec, 1024)
+        for block, rank in ((256, 4), (large, 3), (large, 7)):
+            yield Variant("rows", block, 128, vec=vec, rank=rank)
     for src, dst in WIDTH_PAIRS:
         for rank in (1, 4):
             yield Variant("rows", 256, 128, src, dst, casts=True, vec=16 // max(src, dst), rank=rank)

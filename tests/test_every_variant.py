@@ -29,6 +29,7 @@ def candidate_layouts():
         meta(600, 67)[:, 1:],
         meta(401, 135)[:, 2:],
         padded(3, 3, 3, 3, 451, 2)[..., 0],
+        meta(6, 6, 6, 6, 61, 2)[:5, :5, :5, :5, 1:, 0],
         padded(5, 3, 3, 1001, 3).mT,
     ]
     sources += [meta(3, 12001).T, meta(20, 3, 601).mT, padded(20, 9, 3, 71).mT, padded(3, 3, 3, 9, 3, 71).mT]

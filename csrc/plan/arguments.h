@@ -25,6 +25,17 @@ class Sink {
   ~Sink() = default;
 };
 
+// Programs in rows and columns. Rows run in groups, so that those that share cache lines run together.
+struct Grid {
+  int64_t groups, group, columns;
+
+  Grid(int64_t rows, int64_t columns, int64_t largest_group = 8)
+      : groups(ceil_div(rows, largest_group)), group(ceil_div(rows, groups)), columns(columns) {}
+
+  // The last group may have spare rows, which the kernel skips.
+  int64_t programs() const { return groups * group * columns; }
+};
+
 class Arguments {
  public:
   Arguments() {}
@@ -62,6 +73,8 @@ class Arguments {
   }
 
   Arguments& divisor(int64_t value) { return word(value).magic(2 * value); }
+
+  Arguments& grid(const Grid& grid) { return divisor(grid.group).divisor(grid.columns); }
 
   // See Note [Walks]. Offsets count units of `unit` bytes; `rank` is the kernel's.
   Arguments& walk(const Dims& dims, int rank, int unit = 1) {

@@ -10,6 +10,7 @@ namespace {
 constexpr int kWordBytes = 4, kBanks = 32, kMostDims = 12;
 constexpr int64_t kSmallestBox = 2048;  // in bytes: a smaller box does not repay its program's fixed work
 constexpr int64_t kShortestRun = 128;   // in bytes: a shorter destination run has too many partial sectors
+constexpr int kFewTurns = 8;            // see Loads::count_turns: fewer would gain next to nothing
 constexpr int64_t kBoxesToFillGpu = 400;
 constexpr int64_t kManyWavesBytes = 24 << 20;  // from here on, the larger variant is faster
 // Reads share their partial sectors through the cache and writes do not, so destination runs are this much longer.
@@ -94,11 +95,12 @@ struct Stores {
   Dims dims;
   int64_t shared_bytes;
 
-  // Also gives each axis its place.
-  explicit Stores(Box& box) : run(box.run(&Dim::dst)), shared_bytes(run.bytes) {
+  // Also gives each axis its place. The padding comes between neighbouring runs.
+  Stores(Box& box, int padding) : run(box.run(&Dim::dst)), shared_bytes(run.bytes) {
     const auto add = [&](Axis& axis) {
       axis.place = shared_bytes + ((axis.dim.dst - shared_bytes) & (kVectorBytes - 1));
       if (axis.place % kSectorBytes == 0) axis.place += kVectorBytes;  // spreads the runs over more banks
+      if (dims.rank() == 0) axis.place += padding;
       shared_bytes += (axis.extent - 1) * axis.place;
       dims.push_back({axis.extent, axis.dim.dst, axis.place});
     };
@@ -120,7 +122,8 @@ struct Stores {
 struct Loads {
   Dims elements, rows;
   int64_t row_bytes, pieces = 1, pieces_bytes;
-  int64_t twist;  // how many threads of a warp would meet in a bank, or 0 if a twist would not part them
+  int twist;  // how often, in a warp, threads move on to start at another element of their word
+  int turns;
 
   explicit Loads(Box& box) : row_bytes(box.width()) {
     uint32_t taken = 0;
@@ -139,24 +142,57 @@ struct Loads {
       if (!is_taken && axis.extent > 1) rows.push_back({axis.extent, axis.place, axis.dim.src});
     }
     rows.sort_by_source(pieces > 1);
-    const int64_t sharing = std::gcd(elements[0].dst / box.width(), kBanks);
-    twist = sharing * box.width() >= kWordBytes ? sharing : 0;
+    choose_twist(box.width());
+  }
+
+  // Starts from the twist that suits the row's first dimension, which is usually the best.
+  void choose_twist(int width) {
+    const int sharing = std::gcd(elements[0].dst / width, kBanks);
+    twist = sharing * width >= kWordBytes ? sharing : 0;
+    turns = count_turns(width, twist);
+    for (const int other : {0, 4, 16}) {
+      if (turns <= kFewTurns || width == kWordBytes) break;
+      if (const int other_turns = count_turns(width, other); other_turns < turns) {
+        twist = other;
+        turns = other_turns;
+      }
+    }
   }
 
   // About how many turns a warp takes to scatter its words: threads that meet in a bank of shared memory queue.
-  int turns(int width) const {
-    const int per_word = kWordBytes / width;
+  int count_turns(int width, uint32_t tried_twist) const {
+    const uint32_t per_word = kWordBytes / width;
     int queues[kBanks] = {};
-    int64_t words[kBanks];
-    for (int thread = 0; thread < kBanks && thread * kWordBytes < row_bytes; ++thread) {
-      int64_t index = thread * per_word + thread * twist / kBanks % per_word, place = 0;
-      for (const Dim& dim : elements) place += std::exchange(index, index / dim.size) % dim.size * dim.dst;
-      const int64_t word = words[thread] = place / kWordBytes;
-      queues[word % kBanks] += std::count(words, words + thread, word) == 0;  // stores to one word share a turn
+    uint32_t last_words[kBanks] = {};
+    for (uint32_t thread = 0; thread < kBanks && thread * kWordBytes < row_bytes; ++thread) {
+      uint32_t index = thread * per_word + (thread * tried_twist / kBanks & (per_word - 1)), place = 0;
+      for (const Dim& dim : elements) {
+        const auto size = static_cast<uint32_t>(dim.size);  // dividing is quicker in 32 bits
+        place += std::exchange(index, index / size) % size * dim.dst;
+      }
+      const uint32_t word = place / kWordBytes, bank = word % kBanks;
+      // Stores to one word share a turn.
+      if (std::exchange(last_words[bank], word) != word || queues[bank] == 0) ++queues[bank];
     }
     return std::ranges::max(queues) * per_word;
   }
 };
+
+// A box's way through shared memory.
+struct Staging {
+  Stores stores;
+  Loads loads;
+
+  Staging(Box& box, int padding) : stores(box, padding), loads(box) {}
+};
+
+// Pads the runs further apart if that fits and spreads a warp's stores over more banks.
+Staging staging_of(Box& box, int64_t shared_bytes) {
+  const Staging tight(box, 0);
+  if (tight.loads.turns <= kFewTurns) return tight;
+  const Staging padded(box, kVectorBytes);
+  return padded.loads.turns < tight.loads.turns && padded.stores.shared_bytes <= shared_bytes ? padded : tight;
+}
 
 // The steps between boxes, apart from those along the run. The cut axis comes first.
 Dims outer_dims(Box& box, const Stores& stores) {
@@ -184,9 +220,8 @@ bool has_runs(const Copy& copy) {
 Copy in_half_words(Copy copy) {
   const bool has_rows = copy.has_contiguous_rows();
   const int width = copy.dst_width = copy.src_width /= 2;
-  const Dim halves{has_rows ? 2 * copy.dims.take(0).size : 2, width, width};
-  copy.dims.push_back(halves);
-  std::rotate(copy.dims.begin(), copy.dims.end() - 1, copy.dims.end());
+  const int64_t halves = has_rows ? 2 * copy.dims.take(0).size : 2;
+  copy.dims.push_front({halves, width, width});
   return copy;
 }
 
@@ -201,22 +236,23 @@ bool launch_box(const Copy& copy, Sink& sink, int64_t shortest_read) {
   Box box(copy);
   // A ninth of the shared memory is left for the padding between runs.
   box.grow(std::clamp<int64_t>(bytes / kBoxesToFillGpu, 2 * kSmallestBox, variant->block / 9 * 8));
-  const Stores stores(box);
-  const Loads loads(box);
+  const auto [stores, loads] = staging_of(box, variant->block);
   const Dims outer = outer_dims(box, stores);
   const int64_t runs = stores.dims.count();
   const bool fits =
       stores.shared_bytes <= variant->block && runs <= variant->threads && loads.rows.count() <= kMostBoxRows &&
       std::max({stores.dims.rank(), loads.rows.rank(), loads.elements.rank(), outer.rank()}) <= variant->rank;
   if (!fits || box.bytes() < kSmallestBox || stores.run.bytes < kShortestRun) return false;
-  if (loads.row_bytes < shortest_read || loads.turns(box.width()) >= kBanks) return false;
+  if (loads.row_bytes < shortest_read || loads.turns >= kBanks) return false;
 
   const Axis& column = *stores.run.last;
   const Axis cut = stores.cut != nullptr ? *stores.cut : Axis{{1, 0, 0}};
   const int64_t row_words = ceil_div(loads.row_bytes, kWordBytes);
+  const Grid grid(outer.count(), column.cuts());
   Arguments()
       .realigned_operands(copy, kWordBytes)
-      .divisor(column.cuts())
+      .word(outer.count())
+      .grid(grid)
       .word(column.extent * column.dim.src)
       .walk(outer, variant->rank)
       .word(loads.rows.count())
@@ -235,7 +271,7 @@ bool launch_box(const Copy& copy, Sink& sink, int64_t shortest_read) {
       .word(runs / cut.extent * cut.dim.size)
       .divisor(stores.run.bytes / kSectorBytes * (kSectorBytes / kVectorBytes))
       .walk(stores.dims, variant->rank)
-      .launch(*variant, outer.count() * column.cuts(), sink);
+      .launch(*variant, grid.programs(), sink);
   return true;
 }
 

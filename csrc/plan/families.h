@@ -30,6 +30,8 @@ struct Sides {
 
 // The source must be densest along `src_inner`, which is not 0.
 Sides sides_of(const Dims& dims, int src_inner);
+// The alignment, up to a sector, of the start of every run along side b.
+int dst_run_alignment(const Copy& copy, const Sides& sides);
 bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink);
 bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink);
 bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink);

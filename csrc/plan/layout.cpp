@@ -54,6 +54,12 @@ int64_t View::extent() const {
   return elements * width;
 }
 
+void Dims::push_front(const Dim& dim) {
+  std::copy_backward(begin(), end(), end() + 1);
+  dims_[0] = dim;
+  ++rank_;
+}
+
 Dim Dims::take(int i) {
   const Dim taken = dims_[i];
   std::copy(begin() + i + 1, end(), begin() + i);

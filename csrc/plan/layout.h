@@ -56,6 +56,7 @@ class Dims {
   const Dim& operator[](int i) const { return dims_[i]; }
 
   void push_back(const Dim& dim) { dims_[rank_++] = dim; }
+  void push_front(const Dim& dim);
   void truncate(int rank) { rank_ = rank; }
   Dim take(int i);
   Dims from(int first) const;

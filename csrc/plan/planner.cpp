@@ -1,18 +1,28 @@
+// Chooses a family. The thresholds come from timing every family on random layouts on an H100.
 #include "plan/planner.h"
 
 #include "plan/batch.h"
 #include "plan/cut.h"
 #include "plan/families.h"
+#include "plan/reads.h"
 
 namespace gemscopy::plan {
 namespace {
 
-constexpr int64_t kMediumCopy = 1 << 20;    // below this many elements, only tiles beat the simplest kernel
-constexpr int64_t kLargeCopy = 1 << 22;     // from here on, a box makes up for its slow start
-constexpr int64_t kProgramElements = 2048;  // about what one program of rows or gather copies
-constexpr int64_t kMostStreams = 40;
-constexpr int64_t kShortestTileRun = 8;    // a shorter side leaves most of each access to a tile unused
-constexpr int64_t kShortestFullSide = 24;  // of a tile, which has at least 32 elements a side
+constexpr int64_t kCachedBytes = 1 << 20;  // a smaller copy's scattered reads cost little
+// Sizes in elements, from which kernels that are slower to start pay off.
+constexpr int64_t kMediumCopy = 1 << 20, kRaggedTileCopy = 1 << 21, kLargeCopy = 1 << 23;
+
+// When reading in the destination's order is slow. See reads.h.
+constexpr double kSomeFetches = 1.6, kManyFetches = 3.2;
+constexpr double kFewLines = 2, kSomeLines = 6, kManyLines = 16;
+
+// Lengths along a tile's sides, in elements.
+constexpr int64_t kFewChannels = 3, kShortestSide = 12;
+constexpr int64_t kShortRun = 16, kFairRun = 24, kHalfTileRun = 48, kTileRun = 64, kLongRun = 96;
+constexpr int64_t kLongUnalignedRun = 192;  // of 1- and 2-byte elements, which lose the most to partial sectors
+
+constexpr int64_t kShortestBoxRead = 44;                      // in bytes: tiles beat a box whose reads are shorter
 constexpr int64_t kLongestCell = 15, kLongestCellBytes = 63;  // longer rows are read well enough where they lie
 constexpr int64_t kLongRowBytes = 128;                        // from here on, realigning pays for wide elements too
 
@@ -25,87 +35,73 @@ int source_inner(const Dims& dims) {
   return inner;
 }
 
-int64_t count_of_first(Dims dims, int rank) {
-  dims.truncate(rank);
-  return dims.count();
+// Whether a box repays its slow start even where it gains little. It does so early for bytes, which others move singly.
+bool is_large(const Copy& copy) { return copy.weight() >= (copy.dst_width == 1 ? kMediumCopy : kLargeCopy); }
+
+// Whether side a's runs would leave over a third of their vectors unused.
+bool pads_vectors(const Copy& copy, const Sides& sides) {
+  const int vec = kVectorBytes / copy.dst_width;
+  return 3 * sides.a_run < 2 * ceil_div(sides.a_run, vec) * vec;
 }
 
-// Whether elements move only within blocks so small that one program reads each whole, through its cache.
-bool stays_local(const Copy& copy, int src_inner) {
-  return count_of_first(copy.dims, src_inner + 1) <= kProgramElements;
-}
-
-// Whether a program that reads in the destination's order takes only a scrap of each contiguous run of the source,
-// and leaves the rest of its sector to programs that run much later.
-bool reads_scraps(const Copy& copy) {
-  if (std::ranges::find(copy.dims, 0, &Dim::src) != copy.dims.end()) return false;  // a broadcast reads little
-  const Dim& row = copy.dims[0];
-  // Long rows that interleave closely, such as the channels of an image, are read by programs that run together.
-  if (row.src < 4 * copy.src_width && row.size * row.src >= kLongRowBytes) return false;
-  const int64_t enough = copy.src_width == 1 ? 2 * kSectorBytes : kSectorBytes;
-  for (int64_t run = copy.src_width; run < enough;) {
-    const Dim* next = std::ranges::find(copy.dims, run, &Dim::src);
-    if (next == copy.dims.end() || next->size == 1) return false;
-    const int64_t reached = kProgramElements / count_of_first(copy.dims, static_cast<int>(next - copy.dims.begin()));
-    if (reached < next->size) return run * reached < enough;
-    run *= next->size;
+// The shorter the destination's runs, the worse its own order must read before tiles beat it.
+bool tiles_beat_rows(const Copy& copy, const Sides& sides) {
+  if (sides.longest_a() < kShortestSide || sides.b_run < kShortRun) return false;
+  if (copy.weight() * copy.dst_width < kCachedBytes) {
+    return sides.a_run >= kShortRun && fetches_per_sector(copy) >= kManyFetches;
   }
-  return false;
+  if (sides.b_run >= kLongRun && sides.a_run > kFewChannels && is_large(copy)) return true;
+  if (sides.b_run >= kFairRun && lines_read(copy, kWarp) >= kManyLines) return true;
+  return fetches_per_sector(copy) >= kManyFetches;
 }
 
-// Whether a box beats both tiles, which short runs leave part empty, and reading in the destination's order.
-bool box_pays(const Copy& copy, const Sides& sides, int64_t streams) {
-  const int width = copy.dst_width, vec = kVectorBytes / width;
-  if (width == 8 || streams <= (width == 1 ? 8 : 16) || (width > 1 && sides.a_run < 4)) return false;
-  const bool is_mostly_padding = 8 * sides.a_run < 5 * ceil_div(sides.a_run, vec) * vec;
-  if (sides.a_run < kShortestTileRun || is_mostly_padding) return true;
-  if (sides.b_run < kShortestFullSide && streams > kMostStreams) return true;
-  const bool is_half_empty = sides.b_run < (width <= 2 ? 256 : 64) || sides.longest_a() < kShortestFullSide;
-  return is_half_empty && (width == 1 || copy.weight() >= kLargeCopy);
+// Short runs leave tiles part empty.
+bool box_beats_tiles(const Copy& copy, const Sides& sides) {
+  if (copy.weight() >= kMediumCopy && sides.longest_a() * copy.dst_width < kSectorBytes) return true;
+  const bool splits_sectors = copy.dst_width <= 2 && dst_run_alignment(copy, sides) < kSectorBytes;
+  const int64_t enough = splits_sectors ? kLongUnalignedRun : kHalfTileRun;
+  return is_large(copy) && (sides.b_run < enough || pads_vectors(copy, sides));
+}
+
+bool box_beats_rows(const Copy& copy) {
+  // Long rows that interleave closely, such as the channels of an image, are read by programs that run together.
+  const Dim& row = copy.dims[0];
+  if (row.src <= kFewChannels * copy.src_width && row.size * row.src >= kLongRowBytes) return false;
+  if (!is_large(copy)) return fetches_per_sector(copy) >= kManyFetches;
+  // Reading bytes one by one cannot keep up with the memory, so little scatter is needed.
+  const double enough_lines = copy.dst_width == 1 && copy.weight() >= kLargeCopy ? kFewLines : kSomeLines;
+  return fetches_per_sector(copy) >= kSomeFetches || lines_read(copy, kWarp) >= enough_lines;
+}
+
+// A broadcast source is read from the cache, which leaves realigning no wait to hide behind.
+bool realigning_pays(const Copy& copy) {
+  if (std::ranges::find(copy.dims, 0, &Dim::src) != copy.dims.end()) return false;
+  return copy.dst_width < 4 || copy.dims[0].size * copy.dst_width >= kLongRowBytes;
 }
 
 bool launch_transpose(const Copy& copy, Sink& sink) {
   const int inner = source_inner(copy.dims);
   if (inner == 0) return false;
   const Sides sides = sides_of(copy.dims, inner);
-  const int64_t shorter_run = std::min(sides.a_run, sides.b_run);
-  // The destination interleaves this many streams of the source, such as channels. A few can be read side by side.
-  const int64_t streams = count_of_first(copy.dims, inner);
-  const bool is_thin = sides.longest_a() <= std::max(8, kVectorBytes / copy.dst_width);
-  const bool tries_box = copy.weight() >= kMediumCopy && box_pays(copy, sides, streams);
-  // Aligned tiles are the fastest, unless side a is too thin to fill more than a quarter of them.
-  if (tries_box && is_thin && launch_box(copy, sink)) return true;
-  if (shorter_run >= kShortestTileRun && launch_tile(copy, sides, sink)) return true;
-  const bool fills_tiles = copy.dst_width > 1 || sides.longest_b() >= kShortestFullSide;  // tiles of bytes are wide
-  if (copy.weight() < kMediumCopy) {  // the cache serves more streams, since the copy is in it
-    return shorter_run >= 2 * kShortestTileRun && streams > 64 && fills_tiles && launch_staged(copy, sides, sink);
-  }
-  const bool tiles_pay = shorter_run >= kShortestTileRun && streams > kMostStreams && fills_tiles &&
-                         (shorter_run >= 4 * kShortestTileRun || !stays_local(copy, inner));
-  // Long destination runs can leave a box room for only short reads, and then even part-empty tiles beat it.
-  const int64_t shortest_read = tiles_pay && shorter_run >= 64 ? 80 : 0;
-  if (tries_box && !is_thin && launch_box(copy, sink, shortest_read)) return true;
-  return tiles_pay && (launch_tile_ragged(copy, sides, sink) || launch_staged(copy, sides, sink));
-}
-
-// A broadcast source is read from the cache, which leaves realigning no wait to hide behind.
-bool realigning_pays(const Copy& copy) {
-  if (copy.dims.rank() > 1 && copy.dims[1].src == 0) return false;
-  return copy.dst_width < 4 || copy.dims[0].size * copy.dst_width >= kLongRowBytes;
+  // Aligned tiles are the fastest even when part empty, unless side a is a single vector.
+  const bool is_thin = sides.longest_a() * copy.dst_width <= kVectorBytes;
+  if (sides.b_run >= kShortRun && !is_thin && launch_tile(copy, sides, sink)) return true;
+  if (!tiles_beat_rows(copy, sides)) return false;
+  const bool has_full_runs = sides.b_run >= kTileRun;
+  if (box_beats_tiles(copy, sides) && launch_box(copy, sink, has_full_runs ? kShortestBoxRead : 0)) return true;
+  const bool fills_vectors = copy.weight() >= kRaggedTileCopy && has_full_runs && !pads_vectors(copy, sides);
+  return (fills_vectors && launch_tile_ragged(copy, sides, sink)) || launch_staged(copy, sides, sink);
 }
 
 // Short rows that are contiguous on both sides may be the elements of a transpose.
 bool launch_transpose_of_rows(const Copy& copy, Sink& sink) {
   const int64_t cell = copy.dims[0].size;
-  if (!copy.has_contiguous_rows() || cell * copy.dst_width > kLongestCellBytes) return false;
+  if (!copy.has_contiguous_rows() || cell > kLongestCell || cell * copy.dst_width > kLongestCellBytes) return false;
   const Dims outer = copy.dims.from(1);
   const int inner = source_inner(outer);
-  if (inner == 0 || stays_local(copy, inner + 1)) return false;
+  if (inner == 0) return false;
   const Sides sides = sides_of(outer, inner);
-  const bool fills_tiles = cell <= kLongestCell && sides.longest_b() >= kShortestFullSide;
-  const bool is_thin = sides.longest_a() * cell < 256;  // two tiles at most, and the last is part empty
-  if (is_thin && launch_box(copy, sink)) return true;
-  return (fills_tiles && launch_staged_cells(copy, sides, sink)) || (!is_thin && launch_box(copy, sink));
+  return std::min(sides.a_run, sides.b_run) >= kTileRun && launch_staged_cells(copy, sides, sink);
 }
 
 void plan_piece(const Copy& copy, Sink& sink) {
@@ -113,9 +109,8 @@ void plan_piece(const Copy& copy, Sink& sink) {
   if (copy.weight() >= kSmallCopy && launch_transpose(copy, sink)) return;
   if (copy.weight() >= kMediumCopy) {
     if (launch_transpose_of_rows(copy, sink)) return;
+    if (box_beats_rows(copy) && launch_box(copy, sink)) return;
     if (realigning_pays(copy) && (launch_joined(copy, sink) || launch_ragged(copy, sink))) return;
-    // The cache makes up for scraps of a quarter sector, until the copy outgrows it.
-    if ((copy.src_width < 8 || copy.weight() >= kLargeCopy) && reads_scraps(copy) && launch_box(copy, sink)) return;
     if (launch_gather(copy, sink)) return;
   }
   if (launch_element_rows(copy, sink)) return;

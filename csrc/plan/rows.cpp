@@ -1,8 +1,14 @@
 // The families that follow the destination's order: rows, ragged, joined and gather.
 #include "plan/families.h"
+#include "plan/reads.h"
 
 namespace gemscopy::plan {
 namespace {
+
+// A thread of gather fills a vector, so a warp's loads lie further apart than in rows. Wide elements gain little by it.
+bool gather_reads_well(const Copy& copy, const Variant& variant) {
+  return lines_read(copy, kWarp * variant.vec) < (copy.dst_width < 4 ? 24 : 14);
+}
 
 // Raw variants see a word as a vector of bytes.
 std::span<const Variant> rows_variants(const Copy& copy) {
@@ -125,7 +131,7 @@ bool launch_joined(const Copy& copy, Sink& sink) {
 bool launch_gather(const Copy& copy, Sink& sink) {
   const Variant* variant = cheapest(variants_of(Family::kGather, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
                                     [&](const Variant& v) { return gather_run_rank(copy, v) == 0 ? kUnfit : v.rank; });
-  if (variant == nullptr) return false;
+  if (variant == nullptr || !gather_reads_well(copy, *variant)) return false;
   Dims run = copy.dims;
   run.truncate(gather_run_rank(copy, *variant));
   Dims outer = copy.dims.from(run.rank());

@@ -22,10 +22,6 @@ int run_alignment(uint64_t address, const Dims& other_side, const Dims& rest, in
   return alignment(address, other_side, stride, alignment(0, rest, stride, kSectorBytes));
 }
 
-int dst_run_alignment(const Copy& copy, const Sides& sides) {
-  return run_alignment(copy.dst, sides.a, sides.rest, &Dim::dst);
-}
-
 bool has_contiguous_runs(const Copy& copy, const Sides& sides) {
   return sides.a[0].src == copy.src_width && sides.b[0].dst == copy.dst_width;
 }
@@ -62,12 +58,8 @@ struct Tiling {
   }
 
   void launch(Arguments& arguments, int unit, Sink& sink) const {
-    const int64_t groups = ceil_div(rows, group_rows), group = ceil_div(rows, groups);
-    arguments.divisor(group)
-        .divisor(columns)
-        .walk(a, variant.rank, unit)
-        .walk(b, variant.rank, unit)
-        .launch(variant, groups * group * columns, sink);
+    const Grid grid(rows, columns, group_rows);
+    arguments.grid(grid).walk(a, variant.rank, unit).walk(b, variant.rank, unit).launch(variant, grid.programs(), sink);
   }
 };
 
@@ -93,6 +85,10 @@ Sides sides_of(const Dims& dims, int src_inner) {
   }
   sides.rest.sort_by_source();
   return sides;
+}
+
+int dst_run_alignment(const Copy& copy, const Sides& sides) {
+  return run_alignment(copy.dst, sides.a, sides.rest, &Dim::dst);
 }
 
 bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink) {
@@ -153,8 +149,7 @@ bool launch_staged(const Copy& copy, const Sides& sides, Sink& sink) {
 
 bool launch_staged_cells(const Copy& copy, Sides sides, Sink& sink) {
   const Dim& cell = copy.dims[0];
-  sides.a.push_back(cell);
-  std::rotate(sides.a.begin(), sides.a.end() - 1, sides.a.end());
+  sides.a.push_front(cell);
   sides.a_run *= cell.size;
   const auto a_step = [&](const Variant& variant) { return variant.block / cell.size * cell.size; };
   const auto tile = [&](const Variant& variant) {

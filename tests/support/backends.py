@@ -11,7 +11,7 @@ import gemscopy
 from .memory import program
 from .tensors import assert_same_bits, castable_noise, noise
 
-SCALES = (1, 32, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
+SCALES = (1, 64, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
 GUARD = 64  # elements past the end of a destination that must stay as they are
 
 
