@@ -88,6 +88,8 @@ COPIES = [
     copy_case("gather_b16", meta(121, 1).expand(121, 301), f16, scale=LARGE),
     copy_case("gather_b16", meta(12001, 3).T, f16, scale=LARGE),
     copy_case("gather_b16", meta(3, 3, 61, 71).permute(0, 2, 3, 1), f16),
+    copy_case("gather_b8", meta(2, 3, 6001).mT, u8, scale=LARGE),
+    copy_case("box_b8", meta(27, 88, 16).mT, u8, scale=LARGE),
     copy_case("gather_b8", meta(40003, 2)[:, 1], u8, dst=meta(40008)[5:]),
     copy_case("gather_cast8to16", meta(2, 129, 129, 3).permute(0, 3, 1, 2), f16, src_dtype=u8),
     copy_case("batch_raw", meta(*[3] * 9)[(slice(2),) * 9], f32),

@@ -27,9 +27,10 @@ class Sink {
 
 // Programs in rows and columns. Rows run in groups, so that those that share cache lines run together.
 struct Grid {
+  static constexpr int64_t kUsualGroup = 8;
   int64_t groups, group, columns;
 
-  Grid(int64_t rows, int64_t columns, int64_t largest_group = 8)
+  Grid(int64_t rows, int64_t columns, int64_t largest_group = kUsualGroup)
       : groups(ceil_div(rows, largest_group)), group(ceil_div(rows, groups)), columns(columns) {}
 
   // The last group may have spare rows, which the kernel skips.

@@ -17,8 +17,8 @@ constexpr int64_t kMediumCopy = 1 << 20, kRaggedTileCopy = 1 << 21, kLargeCopy =
 constexpr double kSomeFetches = 1.6, kManyFetches = 3.2;
 constexpr double kFewLines = 2, kSomeLines = 6, kManyLines = 16;
 
-// Lengths along a tile's sides, in elements.
-constexpr int64_t kFewChannels = 3, kShortestSide = 12;
+// Lengths in elements.
+constexpr int64_t kFewChannels = 3, kFewPlanes = 6, kShortestPlane = 256, kShortestSide = 12;
 constexpr int64_t kShortRun = 16, kFairRun = 24, kHalfTileRun = 48, kTileRun = 64, kLongRun = 96;
 constexpr int64_t kLongUnalignedRun = 192;  // of 1- and 2-byte elements, which lose the most to partial sectors
 
@@ -63,10 +63,16 @@ bool box_beats_tiles(const Copy& copy, const Sides& sides) {
   return is_large(copy) && (sides.b_run < enough || pads_vectors(copy, sides));
 }
 
-bool box_beats_rows(const Copy& copy) {
-  // Long rows that interleave closely, such as the channels of an image, are read by programs that run together.
+// Whether one side interleaves a few long rows of the other, such as the channels of an image. They read well in order.
+bool interleaves_channels(const Copy& copy) {
   const Dim& row = copy.dims[0];
-  if (row.src <= kFewChannels * copy.src_width && row.size * row.src >= kLongRowBytes) return false;
+  if (row.src <= kFewChannels * copy.src_width && row.size * row.src >= kLongRowBytes) return true;
+  return row.size <= kFewPlanes && copy.dims.rank() > 1 && copy.dims[1].src == copy.src_width &&
+         copy.dims[1].size >= kShortestPlane;
+}
+
+bool box_beats_rows(const Copy& copy) {
+  if (interleaves_channels(copy)) return false;
   if (!is_large(copy)) return fetches_per_sector(copy) >= kManyFetches;
   // Reading bytes one by one cannot keep up with the memory, so little scatter is needed.
   const double enough_lines = copy.dst_width == 1 && copy.weight() >= kLargeCopy ? kFewLines : kSomeLines;

@@ -32,8 +32,8 @@ struct Tiling {
   Dims a, b;
   int halo;  // see Note [Halo]
   int64_t rows, columns;
-  int64_t group_rows = 8;  // tiles along side a that run together
-  int overread = 0;        // the cost, in elements, of starting an unaligned run of loads
+  int64_t group_rows = Grid::kUsualGroup;  // tiles along side a that run together
+  int overread = 0;                        // the cost, in elements, of starting an unaligned run of loads
 
   // Runs along side a are padded to `a_multiple` elements. With `whole_b`, side b stays one run.
   Tiling(const Variant& variant, const Sides& sides, int halo, bool whole_b, int a_multiple = 1)
