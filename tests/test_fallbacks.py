@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import gemscopy
-from support.backends import activity, falls_back, on_kernels, planned_as_larger, watched
+from support.backends import SCALES, activity, falls_back, on_kernels, planned_as_larger, watched
 from support.tensors import assert_same_bits, noise, short
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse", "ignore:Casting complex", "ignore:.*quantize")
@@ -58,7 +58,8 @@ def test_storage_that_starts_inside_a_vector(kernels):
     storage = torch.empty(0, dtype=torch.float16, device=kernels.device).set_(raw.untyped_storage()[2:])
     src = storage.view(203, 171).T
     dst = torch.empty(src.shape, dtype=src.dtype, device=kernels.device)
-    with planned_as_larger(32), on_kernels() as seen, watched(storage, dst):
+    with planned_as_larger(SCALES[1]), on_kernels() as seen, watched(storage, dst):
+        assert "tile_ragged" in gemscopy.explain(dst, torch.empty_like(src))  # so only the storage is in the way
         plan = gemscopy.explain(dst, src)
         gemscopy.copy_(dst, src)
     (kernel,) = seen.kernels
