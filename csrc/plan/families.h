@@ -23,9 +23,8 @@ struct Sides {
   Dims rest;             // what continues neither side's run
   int64_t a_run, b_run;  // how many elements each side's run has
 
-  // How long each side would be if it took all the rest.
+  // How long side a would be if it took all the rest.
   int64_t longest_a() const { return a_run * rest.count(); }
-  int64_t longest_b() const { return b_run * rest.count(); }
 };
 
 // The source must be densest along `src_inner`, which is not 0.
