@@ -17,6 +17,14 @@ from .torch_install import Torch
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "csrc"
 MODULE = "_C" + sysconfig.get_config_var("EXT_SUFFIX")
+# Precompiled, since parsing them is most of the work of compiling a file that uses torch.
+TORCH_HEADERS = """
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/csrc/autograd/VariableTypeUtils.h>
+#include <torch/csrc/autograd/functions/utils.h>
+#include <torch/csrc/autograd/generated/Functions.h>
+#include <torch/library.h>
+"""
 
 
 def _jobs() -> int:
@@ -51,7 +59,11 @@ def _ninja_file(compiler: list[str], torch: Torch, generated: Path) -> str:
     objects = {
         f"{source.parent.name}_{source.stem}.o": source for source in (*library, *sorted(generated.glob("*.cpp")))
     }
-    compiles = "".join(f"build {name}: compile {_path(source)}\n" for name, source in objects.items())
+    with_torch = " | torch_headers.h.gch\n  includes = -include torch_headers.h"
+    compiles = "".join(
+        f"build {name}: compile {_path(source)}{with_torch if source.parent.name == 'ops' else ''}\n"
+        for name, source in objects.items()
+    )
     # The libraries find torch's beside their own package.
     return f"""
 rule compile
@@ -62,6 +74,7 @@ rule compile
 rule link
   command = {_command(compiler)} $in -o $out {_command(link)} $libraries
   description = linking $out
+build torch_headers.h.gch: compile torch_headers.h
 {compiles}
 build libgemscopy.so: link {" ".join(objects)}
   libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs -ltorch_cpu -lc10 -ldl '-Wl,-rpath,$$ORIGIN/../../torch/lib'
@@ -88,8 +101,10 @@ def build(torch: Torch, package: Path) -> None:
     kernels = [sys.executable, "-m", "aot_kernels", "--images", ROOT / "build" / "kernels", "--sources", generated]
     kernels += ["--jobs", str(_jobs()), "--arch", *map(str, targets.cubins), *(["--ptx"] if targets.ptx else [])]
     subprocess.run([str(word) for word in kernels], cwd=ROOT, check=True)
+    if not (work / "torch_headers.h").exists() or (work / "torch_headers.h").read_text() != TORCH_HEADERS:
+        (work / "torch_headers.h").write_text(TORCH_HEADERS)
     (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated))
-    subprocess.run([ninja, "-j", str(_jobs())], cwd=work, check=True)
+    subprocess.run([ninja, "-j", str(_jobs()), "-k", "0"], cwd=work, check=True)
 
     _install(work / "libgemscopy.so", package / "lib" / "libgemscopy.so")
     _install(work / MODULE, package / MODULE)
