@@ -40,8 +40,8 @@ FUNCTIONAL = {
 }
 
 
-def check(backend, call, lazy_bits=False, **options):
-    seen, result = assert_like_aten(call, **options)
+def check(backend, call, raises=False, lazy_bits=False):
+    seen, result = assert_like_aten(call, raises)
     allowed = {"not_cuda"} if backend.name == "fallback" else {"conj_or_neg"} if lazy_bits else set()
     assert set(seen.fallbacks) <= allowed
     return seen, result
@@ -50,8 +50,11 @@ def check(backend, call, lazy_bits=False, **options):
 @pytest.mark.parametrize("op", FUNCTIONAL)
 @pytest.mark.parametrize("layout", INPUTS)
 def test_fresh_results(backend, op, layout):
-    seen, result = check(backend, lambda ops: FUNCTIONAL[op](ops, INPUTS[layout](backend)))
-    if not isinstance(result, Exception):
+    raises = (
+        layout != "channels_last" if op == "clone_channels_last" else layout == "zero_dim" and op in ("split", "cat")
+    )
+    seen, result = check(backend, lambda ops: FUNCTIONAL[op](ops, INPUTS[layout](backend)), raises)
+    if not raises:
         assert all(t._version == 0 and not t._is_view() for t in (result if op == "split" else [result]))
         if backend.name != "fallback" and op != "copy":
             assert (seen.launches == 0) == (layout == "empty")
@@ -86,6 +89,16 @@ OUTS = {
     "neg_view": lambda b, x: b.arange(2, 3)._neg_view(),
     "leaf": lambda b, x: b.arange(2, 3).requires_grad_(),
 }
+REFUSED_BY = {
+    "wrong_dtype": set(OUT_FORMS) - {"cat"},
+    "wrong_dtype_and_shape": OUT_FORMS,
+    "other_device": OUT_FORMS,
+    "stride_zero": OUT_FORMS,
+    "the_input": {"cat"},
+    "overlapping_the_input": {"cat", "split"},
+    "neg_view": {"split"},
+    "leaf": set(OUT_FORMS) - {"split"},
+}
 
 
 @pytest.mark.parametrize("op", OUT_FORMS)
@@ -95,11 +108,12 @@ def test_out(backend, op, out):
         x = where.arange(12)[:6].view(2, 3)
         return OUT_FORMS[op](ops, x, OUTS[out](where, x))
 
+    raises = op in REFUSED_BY.get(out, ())
     if op == "split" and backend.name == "cuda":
         # On a GPU aten's fused path bumps no version, skips checks and mishandles transposes: the CPU's is the oracle.
         cpu = type(backend)("fallback")
-        _, result = assert_like_aten(lambda ops: call(ops, cpu))
-        if isinstance(result, Exception):
+        _, result = assert_like_aten(lambda ops: call(ops, cpu), raises)
+        if raises:
             with pytest.raises(type(result)):
                 call(torch.ops.gemscopy)
         else:
@@ -109,7 +123,7 @@ def test_out(backend, op, out):
                 OUT_FORMS[op](torch.ops.gemscopy, x, target)
             assert target.tolist() == [[0, 1, 2], [3, 4, 5]] and target._version > 0
     else:
-        check(backend, call, lazy_bits=out == "neg_view")
+        check(backend, call, raises, lazy_bits=out == "neg_view")
 
 
 @pytest.mark.parametrize("op", OUT_FORMS)
@@ -145,7 +159,7 @@ def test_out_that_is_the_broadcast_input(backend, form):
         x = backend.arange(2, 1).expand(2, 3)
         return OUT_FORMS[form](ops, x, x)
 
-    assert_like_aten(call, versions=False)
+    assert_like_aten(call, raises=form != "split", versions=False)
 
 
 def test_out_that_overlaps_itself_is_accepted(backend):
@@ -156,16 +170,20 @@ def test_out_that_overlaps_itself_is_accepted(backend):
     assert (first, fourth, untouched) == (10, 15, 4) and second in (11, 13) and third in (12, 14)
 
 
-VIEWS = [
-    ([2], [1], None), ([2], [1], 0), ([6], [1], None), ([8], [1], None), ([3], [4], 2), ([3], [3], 0),
-    ([2], [-1], None), ([1], [-1], None), ([0], [-1], None), ([0], [1], -1), ([-1], [1], None), ([2], [1, 1], None),
-    ([2**40, 2**40], [2**40, 1], 0), ([3], [2**62], 0), ([2**62, 2**62], [0, 0], 0), ([2], [1], 2**63 - 1),
-    ([0, 3], [100, 100], 1000), ([], [], None), ([], [], 10), ([3, 3], [1, 1], 0), ([4, 2], [0, 1], None),
+# Of three elements in a storage of ten. A neg view's strides address its compact clone.
+VIEWS_OF_THE_INPUT = [
+    ([2], [1], None), ([2], [1], 0), ([0, 3], [100, 100], 1000), ([], [], None), ([4, 2], [0, 1], None),
     ([1] * 69 + [2], [1] * 70, None),
+]  # fmt: skip
+VIEWS_OF_THE_STORAGE = [([6], [1], None), ([3], [3], 0), ([3, 3], [1, 1], 0)]
+BAD_VIEWS = [
+    ([8], [1], None), ([3], [4], 2), ([2], [-1], None), ([1], [-1], None), ([0], [-1], None), ([0], [1], -1),
+    ([-1], [1], None), ([2], [1, 1], None), ([2**40, 2**40], [2**40, 1], 0), ([3], [2**62], 0),
+    ([2**62, 2**62], [0, 0], 0), ([2], [1], 2**63 - 1), ([], [], 10),
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("view", VIEWS, ids=lambda view: str(view)[:40])
+@pytest.mark.parametrize("view", VIEWS_OF_THE_INPUT + VIEWS_OF_THE_STORAGE + BAD_VIEWS, ids=lambda view: str(view)[:40])
 @pytest.mark.parametrize("neg", [False, True])
 def test_as_strided_arguments(backend, view, neg):
     def call(ops):
@@ -175,7 +193,7 @@ def test_as_strided_arguments(backend, view, neg):
     if len(view[0]) > 25 and backend.name == "cuda" and not neg:
         assert call(torch.ops.gemscopy).flatten().tolist() == [3, 4]  # aten's CUDA kernels stop at 25 dimensions
     else:
-        check(backend, call, lazy_bits=neg)
+        check(backend, call, view in BAD_VIEWS or (neg and view in VIEWS_OF_THE_STORAGE), lazy_bits=neg)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +204,8 @@ def test_as_strided_arguments(backend, view, neg):
     ],
 )  # fmt: skip
 def test_split_arguments(backend, shape, sizes, dim):
-    check(backend, lambda ops: ops.split_with_sizes_copy(backend.arange(*shape), sizes, dim))
+    is_valid = shape in ((2, 5), (0, 3))
+    check(backend, lambda ops: ops.split_with_sizes_copy(backend.arange(*shape), sizes, dim), raises=not is_valid)
 
 
 def pair(make):
@@ -251,17 +270,23 @@ LAZY_BITS = {
     "copy_from_conj": lambda ops, b: ops.copy(complex_values(b), complex_values(b).conj()),
     "copy_into_conj": lambda ops, b: ops.copy(complex_values(b).conj()[:1], complex_values(b)[1]),
 }
+REFUSED = {
+    "equal_count", "flat_source", "source_of_higher_rank", "zero_dim_from_one_dim", "empty_with_a_wrong_source",
+    "stride_zero", "shifted", "own_transpose", "own_row", "own_element", "into_a_leaf", "into_a_view_of_a_leaf",
+    "zero_a_leaf", "fill_a_view_of_a_leaf", "fill_empty_out_of_range", "foreach_wrong_length",
+    "foreach_second_is_wrong", "neg_into_bool", "fill_neg_stride_zero",
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("case", IN_PLACE)
 def test_in_place(backend, case):
-    check(backend, lambda ops: IN_PLACE[case](ops, backend))
+    check(backend, lambda ops: IN_PLACE[case](ops, backend), case in REFUSED)
 
 
 @pytest.mark.parametrize("case", LAZY_BITS)
 def test_conj_and_neg_bits(backend, case):
-    seen, result = check(backend, lambda ops: LAZY_BITS[case](ops, backend), lazy_bits=True)
-    assert seen.fallbacks or isinstance(result, Exception)
+    seen, _ = check(backend, lambda ops: LAZY_BITS[case](ops, backend), case in REFUSED, lazy_bits=True)
+    assert seen.fallbacks or case in REFUSED
 
 
 def test_zero_tensors(backend):
@@ -311,7 +336,8 @@ def test_scalars(backend, dtype, value):
         assert outcome(gemscopy.copy_) == outcome(torch.Tensor.copy_)
     overload = type(value).__name__
     if overload in ("int", "float"):
-        check(backend, lambda ops: getattr(ops.copy_, overload)(backend.arange(4, dtype=dtype), value))
+        raises = outcome(torch.Tensor.fill_) is RuntimeError or (overload == "int" and value >= 2**63)
+        check(backend, lambda ops: getattr(ops.copy_, overload)(backend.arange(4, dtype=dtype), value), raises)
 
 
 def test_a_number_resolves_to_the_range_checked_overload(backend):
@@ -329,6 +355,7 @@ LISTS = {
         [b.arange(2, 2, dtype=i64), b.arange(1, 2, dtype=f16), b.arange(1, 2, dtype=torch.bool)],
         0,
     ),
+    "promotion_of_equal_sizes": lambda b: ([b.arange(2, 2, dtype=dtype) for dtype in (i64, f16, torch.bool)], 0),
     "two_halves": lambda b: ([b.arange(2, dtype=torch.bfloat16), b.arange(2, dtype=f16)], 0),
     "float8_and_float": lambda b: ([b.arange(2, dtype=torch.float8_e5m2), b.arange(2)], 0),
     "legacy_empty": lambda b: ([b.arange(0, dtype=f64), b.arange(2, 3), b.arange(0), b.arange(2, 1)], 1),
@@ -346,17 +373,27 @@ LISTS = {
     "zero_dim": lambda b: ([b.arange(), b.arange()], 0),
     "bad_dim": lambda b: ([b.arange(2, 3)], 3),
 }
+REFUSED_BY_BOTH = {"float8_and_float", "wrong_size", "wrong_rank", "wrong_empty", "bad_dim"}
+REFUSED_LISTS = {
+    "cat": REFUSED_BY_BOTH | {"zero_dim"},
+    "stack": REFUSED_BY_BOTH
+    | {"promotion", "legacy_empty", "only_legacy_empty_bad_dim", "empty_piece", "channels_last_and_legacy_empty"},
+}
 
 
 @pytest.mark.parametrize("op", ["cat", "stack"])
 @pytest.mark.parametrize("case", LISTS)
 def test_cat_and_stack(backend, op, case):
-    check(backend, lambda ops: getattr(ops, op)(*LISTS[case](backend)))
+    check(backend, lambda ops: getattr(ops, op)(*LISTS[case](backend)), case in REFUSED_LISTS[op])
 
 
 @pytest.mark.parametrize("case", LISTS)
 def test_cat_into_an_empty_out(backend, case):
-    check(backend, lambda ops: ops.cat.out(*LISTS[case](backend), out=backend.arange(0, dtype=f64)))
+    check(
+        backend,
+        lambda ops: ops.cat.out(*LISTS[case](backend), out=backend.arange(0, dtype=f64)),
+        case in REFUSED_LISTS["cat"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -365,8 +402,7 @@ def test_cat_into_an_empty_out(backend, case):
     ids=["cat", "stack", "foreach"],
 )
 def test_empty_lists(call):
-    _, result = assert_like_aten(call)
-    assert isinstance(result, Exception)
+    assert_like_aten(call, raises=True)
 
 
 def test_schemas_are_atens():

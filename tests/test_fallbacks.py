@@ -5,7 +5,7 @@ import torch
 
 import gemscopy
 from support.backends import SCALES, activity, falls_back, on_kernels, planned_as_larger, watched
-from support.tensors import assert_same_bits, noise, short
+from support.tensors import assert_same_bits, foreign, noise, short
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse", "ignore:Casting complex", "ignore:.*quantize")
 
@@ -64,6 +64,20 @@ def test_storage_that_starts_inside_a_vector(kernels):
         gemscopy.copy_(dst, src)
     (kernel,) = seen.kernels
     assert seen.ran("staged") and kernel in plan
+    assert_same_bits(dst, src)
+
+
+def test_gaps_in_foreign_memory_are_not_read(kernels):
+    """They may be unmapped, and a box reads past the ends of its rows."""
+    src = foreign(noise(23 * 50 * 49, torch.uint8, kernels.device)).view(23, 50, 49)[:, 1:].mT
+    dst = torch.empty(src.shape, dtype=src.dtype, device=kernels.device)
+    with planned_as_larger(SCALES[2]), on_kernels() as seen:
+        assert "gemscopy_box" in gemscopy.explain(
+            dst, torch.empty_strided(src.shape, src.stride(), dtype=src.dtype, device=src.device)
+        )
+        assert "gemscopy_box" in gemscopy.explain(dst, foreign(torch.empty_like(src)))
+        gemscopy.copy_(dst, src)
+    assert not seen.ran("box")
     assert_same_bits(dst, src)
 
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 import gemscopy
 from support.backends import activity, falls_back, on_kernels
 from support.processes import ROOT, WITH_SUPPORT, python, run
-from support.tensors import assert_same_tensor
+from support.tensors import assert_same_tensor, foreign
 
 
 def split_into_outs(x):
@@ -22,6 +22,12 @@ def foreach_copy(x):
     targets = [x.new_empty(3, 4, 5), x.new_empty(4, 5, dtype=torch.float16)]
     torch._foreach_copy_(targets, [x[0], x[1, 1]])
     return targets
+
+
+def assign_a_number(x):
+    result = x + 1
+    result[:, 1:] = 0
+    return result
 
 
 # Each takes a 2 x 3 x 4 x 5 tensor.
@@ -37,11 +43,16 @@ SERVED = {
     "reshape": lambda x: x.mT.reshape(-1),
     "zero_": lambda x: torch.empty_like(x).zero_(),
     "fill_": lambda x: torch.empty_like(x).fill_(2),
+    "assign_a_number": assign_a_number,
     "cat": lambda x: torch.cat([x, x[..., 1:].double()], -1),
     "cat_out": lambda x: torch.cat([x, x], 1, out=x.new_empty(0)),
     "stack": lambda x: torch.stack([x, x], 2),
     "pad": lambda x: F.pad(x, (1, 2, 0, 3, 4, 0), value=7),
     "pad_channels_last": lambda x: F.pad(x.permute(0, 3, 1, 2), (1, 1, 1, 1)),
+    "pad_by_nothing": lambda x: F.pad(x, (0, 0)),
+    "pad_that_crops": lambda x: F.pad(x, (-1, 2)),
+    "roll_flat": lambda x: x.mT.roll(3),
+    "roll_twice": lambda x: x.roll((1, 1), (0, 0)),
     "roll": lambda x: x.roll((-1, 7), (1, -1)),
     "roll_by_nothing": lambda x: x.mT.roll(4, 3),
     "repeat": lambda x: x.repeat(2, 1, 3, 1),
@@ -76,8 +87,7 @@ def test_reaches_our_kernels(kernels, name):
     assert not afterwards.kernels and not afterwards.fallbacks
     for ours, theirs in zip(as_list(actual), as_list(expected), strict=True):
         assert_same_tensor(ours, theirs)
-        if name != "split_out" or kernels.name == "cuda":  # aten's CPU kernel bumps these, and its GPU kernel does not
-            assert ours._version == theirs._version
+        assert ours._version == theirs._version
 
 
 @pytest.mark.parametrize(
@@ -86,17 +96,32 @@ def test_reaches_our_kernels(kernels, name):
         ("dtype", lambda x: x.to(torch.complex64)),
         ("dtype", lambda x: torch.cat([x, torch.complex(x, x)])),
         ("conj_or_neg", lambda x: x._neg_view().clone()),
-        ("not_faster", lambda x: F.pad(x, (-1, 2))),
-        ("not_faster", lambda x: x.roll(3)),
-        ("not_faster", lambda x: x.roll((1, 1), (0, 0))),
+        ("foreign_memory", lambda x: foreign(x).clone()),
+        ("foreign_memory", lambda x: foreign(-x).T.copy_(x.T)),
+        ("foreign_memory", lambda x: torch.cat([foreign(x)])),
+        ("foreign_memory", lambda x: torch.split_with_sizes_copy(foreign(x), [4])[0]),
     ],
 )
 def test_the_rest_goes_to_aten(kernels, reason, call):
     x = kernels.arange(4, 5)
     with gemscopy.override(), activity() as seen:
         actual = call(x)
-    assert set(seen.fallbacks) == {reason}
+    assert seen.fallbacks == {reason: 1} and seen.launches == 0
     assert_same_tensor(actual, call(x))
+
+
+def test_foreign_memory_is_served_where_aten_would_not_use_memcpy(kernels):
+    x = kernels.arange(4, 5)
+    with gemscopy.override(), on_kernels():
+        results = foreign(x).T.contiguous(), foreign(x).half(), foreign(-x).copy_(x[0])
+    assert [result.tolist() for result in results] == [x.T.tolist(), x.tolist(), [x[0].tolist()] * 4]
+
+
+def test_a_pad_of_zero_width_counts_once(kernels):
+    x = kernels.arange(4, 5)
+    with gemscopy.override(), on_kernels() as seen:
+        F.pad(x, (0, 0, 0, 0))
+    assert seen.launches == 1
 
 
 def test_our_own_fallbacks_do_not_come_back(kernels):
@@ -107,45 +132,34 @@ def test_our_own_fallbacks_do_not_come_back(kernels):
 
 
 @pytest.mark.parametrize(
-    ("call", "error"),
+    "call",
     [
-        (lambda x: x.copy_(x[:3] + 1), RuntimeError),
-        (lambda x: x[1:].copy_(x[:-1]), RuntimeError),
-        (lambda x: x.byte().fill_(300), RuntimeError),
-        (lambda x: torch.cat([x, x[None]]), RuntimeError),
-        (lambda x: torch.cat([x], 2), IndexError),
-        (lambda x: torch.constant_pad_nd(x, (1, 1, 1)), RuntimeError),
-        (lambda x: F.pad(x.byte(), (1, 1), value=300), RuntimeError),
-        (lambda x: x.roll(1, 2), IndexError),
-        (lambda x: x.clone(memory_format=torch.channels_last), RuntimeError),
-        (lambda x: x.to(torch.int8, memory_format=torch.channels_last), RuntimeError),
-        (lambda x: torch.ops.aten._to_copy(x, layout=torch.sparse_coo), RuntimeError),
+        lambda x: x.copy_(x[:3] + 1),
+        lambda x: x[1:].copy_(x[:-1]),
+        lambda x: x.byte().fill_(300),
+        lambda x: x.byte().fill_(torch.tensor([3])),
+        lambda x: torch.cat([x, x[None]]),
+        lambda x: torch.cat([x], 2),
+        lambda x: torch.cat([x, x], out=x),
+        lambda x: torch.cat([x], out=x.int()),
+        lambda x: torch.split_with_sizes_copy(x, [1, 2]),
+        lambda x: torch.split_with_sizes_copy(x, [1, 3], out=[x + 1]),
+        lambda x: torch._foreach_copy_([x], [x, x]),
+        lambda x: torch.constant_pad_nd(x, (1, 1, 1)),
+        lambda x: F.pad(x.byte(), (1, 1), value=300),
+        lambda x: x.roll(1, 2),
+        lambda x: x.clone(memory_format=torch.channels_last),
+        lambda x: x.to(torch.int8, memory_format=torch.channels_last),
+        lambda x: torch.ops.aten._to_copy(x, layout=torch.sparse_coo),
     ],
 )
-def test_errors_are_atens(kernels, call, error):
-    with pytest.raises(error):
+@pytest.mark.filterwarnings("ignore:An output with one or more")
+def test_errors_are_atens_word_for_word(kernels, call):
+    with pytest.raises((RuntimeError, IndexError, TypeError)) as expected:
         call(kernels.arange(4))
-    with gemscopy.override(), pytest.raises(error):
+    with gemscopy.override(), pytest.raises(expected.type) as actual:
         call(kernels.arange(4))
-
-
-def test_switching(kernels):
-    def tables():
-        names = ("copy_", "zero_", "fill_.Scalar", "cat", "cat.out", "roll", "constant_pad_nd", "_foreach_copy_")
-        names += ("clone", "_to_copy", "split_with_sizes_copy", "split_with_sizes_copy.out")
-        return [torch._C._dispatch_dump_table(f"aten::{name}") for name in names]
-
-    before = tables()
-    with gemscopy.override():
-        with gemscopy.override():
-            gemscopy.enable()
-            assert tables() != before
-        assert gemscopy.is_enabled()
-    assert not gemscopy.is_enabled() and tables() == before
-    with pytest.raises(KeyError), gemscopy.override():
-        raise KeyError
-    gemscopy.disable()
-    assert not gemscopy.is_enabled() and tables() == before
+    assert (actual.type, str(actual.value)) == (expected.type, str(expected.value))
 
 
 def test_is_silent_and_may_be_left_on():

@@ -9,9 +9,9 @@ import torch
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-import fuzzer
 import gemscopy
-from support.backends import SCALES, activity, on_kernels, storage_ranges
+from fuzzer.named import copy_through_a_temporary
+from support.backends import SCALES, on_kernels, storage_ranges
 from support.interpreter import launches_go_to, run_launch
 from support.memory import program
 from support.tensors import BY_WIDTH, CASTABLE, Layout, assert_same_bits, has_kernel, noise
@@ -88,7 +88,7 @@ def test_pieces_of_one_buffer_behave_as_in_order_through_temporaries(kernels, da
     dsts, srcs = ([pair[side].view(actual) for pair in pairs] for side in (0, 1))
     try:
         for dst, src in pairs:
-            fuzzer.copy_through_a_temporary(dst.view(expected), src.view(expected))
+            copy_through_a_temporary(dst.view(expected), src.view(expected))
     except RuntimeError:
         with pytest.raises(RuntimeError):
             gemscopy.foreach_copy_(dsts, srcs)
@@ -96,21 +96,6 @@ def test_pieces_of_one_buffer_behave_as_in_order_through_temporaries(kernels, da
     else:
         gemscopy.foreach_copy_(dsts, srcs)
     assert_same_bits(actual, expected)
-
-
-@pytest.mark.parametrize(("device", "cases"), [("cpu", 500), pytest.param("cuda", 3000, marks=pytest.mark.gpu)])
-def test_fuzzer(device, cases):
-    with activity() as seen:
-        counts, faults, _ = fuzzer.run_seeds(range(cases), device, 4000)
-    assert not faults, faults[0]
-    assert seen.launches > cases / 2 and set(seen.fallbacks) <= {"dtype"}
-    assert {name for name, is_valid in counts if is_valid} == set(fuzzer.DRAWS)
-
-
-def test_the_fuzzers_oracle_lets_a_broadcast_view_be_copied_to_itself(kernels):
-    view = kernels.arange(3, 1).expand(3, 4)
-    for copy in (torch.Tensor.copy_, gemscopy.copy_, fuzzer.copy_through_a_temporary):
-        assert copy(view, view.view_as(view)).tolist() == [[0] * 4, [1] * 4, [2] * 4]
 
 
 class ImaginaryMemory:

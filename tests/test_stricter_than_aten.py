@@ -84,14 +84,46 @@ def test_overlap_behaves_as_through_a_temporary(backend, dst, src):
         (lambda m: m[:, 1::2], lambda m: m[:, ::2]),
         (lambda m: m[:4], lambda m: m[4:]),
         (lambda m: m[:4, 4:], lambda m: m[:4, :4].T),
+        (lambda m: m.view(-1)[:63].view(9, 7)[:, 1::2], lambda m: m.view(-1)[:63].view(9, 7)[:, :-1:2]),
+        (lambda m: m.view(-1)[:60:6], lambda m: m.view(-1)[3:43:4]),
+        (lambda m: m.view(torch.int32), lambda m: m),
+        (lambda m: m.view(torch.int16)[:, 1::2], lambda m: m),
     ],
 )
-def test_interleaved_views_need_no_temporary(kernels, dst, src):
+def test_views_without_a_hazard_need_no_temporary(kernels, dst, src):
     m = kernels.arange(8, 8)
-    expected = src(m).clone()
+    expected = src(m).to(dst(m).dtype, copy=True)
     with on_kernels() as seen:
         gemscopy.copy_(dst(m), src(m))
     assert seen.launches == 1 and torch.equal(dst(m), expected)
+
+
+@pytest.mark.parametrize(
+    ("src", "distinct"),
+    [
+        (lambda m: m[:, 7:8], 48),
+        (lambda m: m[:, 7:8].expand(48, 50), 48),
+        (lambda m: m.view(-1)[:97].unfold(0, 50, 1), 97),
+    ],
+)
+def test_a_temporary_holds_only_distinct_elements(kernels, src, distinct):
+    m = kernels.arange(48, 64)
+    expected = src(m).clone().expand(48, 50)
+    with (
+        on_kernels(),
+        torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile,
+    ):
+        gemscopy.copy_(m[:, :50], src(m))
+    sizes = [event.nbytes() for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
+    assert max(sizes) == (4 * distinct if kernels.device == "cpu" else 512) and torch.equal(m[:, :50], expected)
+
+
+def test_cat_leaves_an_input_that_is_already_in_its_place(kernels):
+    cache, new = kernels.arange(4, 8), -kernels.arange(4, 2)
+    expected = torch.cat([cache[:, :3], new], 1)
+    with on_kernels() as seen:
+        gemscopy.cat([cache[:, :3], new], 1, out=cache[:, :5])
+    assert seen.launches == 1 and torch.equal(cache[:, :5], expected)
 
 
 def test_split_into_transposed_outs(backend):

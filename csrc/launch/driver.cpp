@@ -7,6 +7,8 @@
 namespace gemscopy::launch {
 namespace {
 
+constexpr int kOldestDriver = 12010;  // the first to take over 4 KiB of kernel arguments
+
 std::optional<Driver> open_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return std::nullopt;
@@ -15,30 +17,41 @@ std::optional<Driver> open_driver() {
     return function != nullptr;
   };
   Driver found{};
-  const bool complete = find(found.init, "cuInit") && find(found.get_version, "cuDriverGetVersion") &&
-                        find(found.get_error_string, "cuGetErrorString") && find(found.get_device, "cuDeviceGet") &&
-                        find(found.get_attribute, "cuDeviceGetAttribute") &&
-                        find(found.retain_primary_context, "cuDevicePrimaryCtxRetain") &&
-                        find(found.get_context, "cuCtxGetCurrent") && find(found.push_context, "cuCtxPushCurrent_v2") &&
-                        find(found.pop_context, "cuCtxPopCurrent_v2") &&
-                        find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
-                        find(found.load_module, "cuModuleLoadData") &&
-                        find(found.get_function, "cuModuleGetFunction") && find(found.launch, "cuLaunchKernel");
-  if (!complete || found.init(0) != Driver::kSuccess) return std::nullopt;
-  return found;
+  if (!find(found.init, "cuInit") || !find(found.get_version, "cuDriverGetVersion")) return std::nullopt;
+  if (found.init(0) != Driver::kSuccess) return std::nullopt;
+  if (!is_new_enough(found)) return found;
+  const bool complete =
+      find(found.get_error_string, "cuGetErrorString") && find(found.get_device, "cuDeviceGet") &&
+      find(found.get_attribute, "cuDeviceGetAttribute") &&
+      find(found.retain_primary_context, "cuDevicePrimaryCtxRetain") && find(found.get_context, "cuCtxGetCurrent") &&
+      find(found.get_context_device, "cuCtxGetDevice") && find(found.set_context, "cuCtxSetCurrent") &&
+      find(found.push_context, "cuCtxPushCurrent_v2") && find(found.pop_context, "cuCtxPopCurrent_v2") &&
+      find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
+      find(found.get_loading_mode, "cuModuleGetLoadingMode") && find(found.load_library, "cuLibraryLoadData") &&
+      find(found.get_kernel, "cuLibraryGetKernel") && find(found.get_function, "cuKernelGetFunction") &&
+      find(found.launch, "cuLaunchKernel");
+  return complete ? std::optional(found) : std::nullopt;
+}
+
+std::string describe(Driver::Result code) {
+  const char* text = nullptr;
+  driver()->get_error_string(code, &text);
+  return std::string(text != nullptr ? text : "unknown error") + " (CUDA error " + std::to_string(code) + ")";
 }
 
 }  // namespace
-
-std::string Driver::describe(Result result) const {
-  const char* text = nullptr;
-  get_error_string(result, &text);
-  return std::string(text != nullptr ? text : "unknown error") + " (CUDA error " + std::to_string(result) + ")";
-}
 
 const Driver* driver() {
   static const std::optional<Driver> opened = open_driver();
   return opened ? &*opened : nullptr;
 }
+
+bool is_new_enough(const Driver& driver) {
+  int version = 0;
+  return driver.get_version(&version) == Driver::kSuccess && version >= kOldestDriver;
+}
+
+DriverError::DriverError(const std::string& task, Driver::Result code)
+    : std::runtime_error("gemscopy: cannot " + task + ": " + describe(code)), code(code) {}
 
 }  // namespace gemscopy::launch

@@ -1,12 +1,14 @@
 #include "launch/gpu.h"
 
 #include <array>
+#include <map>
 
 namespace gemscopy::launch {
 namespace {
 
-constexpr int kOldestDriver = 12010;  // the first to take over 4 KiB of kernel arguments
-constexpr int kMostGpus = 128;        // torch's device index is a signed byte
+constexpr int kMostGpus = 128;  // torch's device index is a signed byte
+
+std::mutex loading;
 
 // An 8.x cubin runs on later 8.x GPUs. From 9.0 up Triton's cubins fit one GPU only.
 const ImageSet* images_for(int arch) {
@@ -19,28 +21,17 @@ const ImageSet* images_for(int arch) {
   return best;
 }
 
-// A fresh thread has no context, and another thread's may be that of a different GPU.
-class ContextScope {
- public:
-  ContextScope(const Driver& driver, void* context) : driver_(driver) {
-    void* current = nullptr;
-    driver.get_context(&current);
-    if (current == context) return;
-    if (const auto result = driver.push_context(context); result != Driver::kSuccess) {
-      throw std::runtime_error("gemscopy: cannot enter the GPU's context: " + driver.describe(result));
-    }
-    pushed_ = true;
+// GPUs share their libraries, since an eager driver loads a new one on all of them. Needs the lock.
+Driver::Result find_kernel(const Driver& driver, const Image& image, const char* name, Driver::Handle* kernel) {
+  static auto& libraries = *new std::map<const Image*, Driver::Handle>();
+  if (!libraries.contains(&image)) {
+    Driver::Handle library = nullptr;
+    const auto result = driver.load_library(&library, image.bytes, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    if (result != Driver::kSuccess) return result;
+    libraries[&image] = library;
   }
-  ContextScope(const ContextScope&) = delete;
-  ~ContextScope() {
-    void* popped = nullptr;
-    if (pushed_) driver_.pop_context(&popped);
-  }
-
- private:
-  const Driver& driver_;
-  bool pushed_ = false;
-};
+  return driver.get_kernel(kernel, libraries[&image], name);
+}
 
 }  // namespace
 
@@ -55,56 +46,83 @@ Gpu& Gpu::at(int ordinal) {
   return *slot.load();
 }
 
-Gpu::Gpu(int ordinal) : functions_(plan::all_variants().size()), status_(open(ordinal)) {}
+Gpu::Gpu(int ordinal) : ordinal_(ordinal), slots_(plan::all_variants().size()), status_(open()) {}
 
-Status Gpu::open(int ordinal) {
-  int version = 0, device = 0, major = 0, minor = 0;
-  if (driver_ == nullptr || driver_->get_version(&version) != Driver::kSuccess) return Status::kNoDriver;
-  if (version < kOldestDriver) return Status::kDriverTooOld;
-  if (driver_->get_device(&device, ordinal) != Driver::kSuccess ||
-      driver_->get_attribute(&major, Driver::kCapabilityMajor, device) != Driver::kSuccess ||
-      driver_->get_attribute(&minor, Driver::kCapabilityMinor, device) != Driver::kSuccess) {
+Status Gpu::open() {
+  if (driver_ == nullptr) return Status::kNoDriver;
+  if (!is_new_enough(*driver_)) return Status::kDriverTooOld;
+  int major = 0, minor = 0, loading_mode = 0;
+  if (driver_->get_device(&device_, ordinal_) != Driver::kSuccess ||
+      driver_->get_attribute(&major, Driver::kCapabilityMajor, device_) != Driver::kSuccess ||
+      driver_->get_attribute(&minor, Driver::kCapabilityMinor, device_) != Driver::kSuccess ||
+      driver_->get_loading_mode(&loading_mode) != Driver::kSuccess) {
     return Status::kNoDriver;
   }
+  loads_eagerly_ = loading_mode == Driver::kEagerLoading;
   images_ = images_for(10 * major + minor);
-  if (images_ == nullptr) return Status::kNoCode;
-  return driver_->retain_primary_context(&context_, device) == Driver::kSuccess ? Status::kReady : Status::kNoDriver;
+  return images_ != nullptr ? Status::kReady : Status::kNoCode;
 }
 
-void* Gpu::load(const plan::Variant& variant) {
-  const std::lock_guard lock(loading_);
+// Retained only when needed: a program that keeps to a context of its own does not pay for this one.
+Driver::Handle Gpu::primary_context() {
+  Driver::Handle context = primary_context_.load(std::memory_order_acquire);
+  if (context != nullptr) return context;
+  const auto result = driver_->retain_primary_context(&context, device_);
+  if (result != Driver::kSuccess) throw DriverError("get the GPU's context", result);
+  primary_context_.store(context, std::memory_order_release);
+  return context;
+}
+
+Gpu::Scope::Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal)) {
+  const Driver& driver = *gpu.driver_;
+  if (int device = 0; driver.get_context_device(&device) == Driver::kSuccess && device == gpu.device_) return;
+  Driver::Handle current = nullptr;
+  driver.get_context(&current);
+  const bool stays = current == nullptr && is_threads_own(gpu.ordinal_);
+  const auto result = (stays ? driver.set_context : driver.push_context)(gpu.primary_context());
+  if (result != Driver::kSuccess) throw DriverError("enter the GPU's context", result);
+  if (!stays) pushed_by_ = &driver;
+}
+
+Gpu::Scope::~Scope() {
+  Driver::Handle popped = nullptr;
+  if (pushed_by_ != nullptr) pushed_by_->pop_context(&popped);
+}
+
+void Gpu::try_once_to_load(const plan::Variant& variant) {
   const size_t index = plan::index_of(variant);
-  void* function = functions_[index].load();
-  if (function != nullptr) return function;
+  Slot& slot = slots_[index];
+  if (slot.kernel.load() != nullptr || slot.failure != Driver::kSuccess) return;
   // A graph capture forbids calls that allocate, unless the thread says that they are not part of it.
   int capture_mode = Driver::kRelaxedCapture;
   driver_->exchange_capture_mode(&capture_mode);
-  void* module = nullptr;
-  auto result = driver_->load_module(&module, images_->images[index].bytes);
-  if (result == Driver::kSuccess) result = driver_->get_function(&function, module, variant.name);
+  Driver::Handle kernel = nullptr, function = nullptr;
+  slot.failure = find_kernel(*driver_, images_->images[index], variant.name, &kernel);
+  // A lazy driver looks at the image only now.
+  if (slot.failure == Driver::kSuccess) slot.failure = driver_->get_function(&function, kernel);
   driver_->exchange_capture_mode(&capture_mode);
-  if (result != Driver::kSuccess) {
-    throw LoadError(std::string("gemscopy: cannot load ") + variant.name + ": " + driver_->describe(result));
-  }
-  functions_[index].store(function, std::memory_order_release);
-  return function;
+  if (slot.failure == Driver::kSuccess) slot.kernel.store(kernel, std::memory_order_release);
+}
+
+Driver::Handle Gpu::load(const plan::Variant& variant) {
+  const Slot& slot = slots_[plan::index_of(variant)];
+  if (const Driver::Handle kernel = slot.kernel.load(std::memory_order_acquire)) return kernel;
+  const std::lock_guard lock(loading);
+  // Loading waits for all of the GPU's work, which may be a collective that waits for this thread.
+  for (const plan::Variant& one : loads_eagerly_ ? plan::all_variants() : std::span(&variant, 1)) try_once_to_load(one);
+  if (slot.failure != Driver::kSuccess) throw LoadError(std::string("load ") + variant.name, slot.failure);
+  return slot.kernel.load();
 }
 
 void Gpu::launch(const plan::Launch& launch, void* stream) {
-  const ContextScope scope(*driver_, context_);
-  const size_t index = plan::index_of(launch.variant);
-  void* function = functions_[index].load(std::memory_order_acquire);
-  if (function == nullptr) function = load(launch.variant);
   size_t bytes = launch.arguments.size_bytes();
   void* const kBufferPointer = reinterpret_cast<void*>(1);
   void* const kBufferSize = reinterpret_cast<void*>(2);
   void* extra[] = {kBufferPointer, const_cast<uint32_t*>(launch.arguments.data()), kBufferSize, &bytes, nullptr};
-  const auto result = driver_->launch(function, launch.programs, 1, 1, launch.variant.threads, 1, 1,
-                                      images_->images[index].shared_bytes, stream, nullptr, extra);
-  if (result != Driver::kSuccess) {
-    throw std::runtime_error(std::string("gemscopy: cannot launch ") + launch.variant.name + ": " +
-                             driver_->describe(result));
-  }
+  const auto result =
+      driver_->launch(load(launch.variant), launch.programs, 1, 1, launch.variant.threads, 1, 1,
+                      images_->images[plan::index_of(launch.variant)].shared_bytes, stream, nullptr, extra);
+  if (result != Driver::kSuccess) throw DriverError(std::string("launch ") + launch.variant.name, result);
 }
 
 }  // namespace gemscopy::launch

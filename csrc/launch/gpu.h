@@ -1,9 +1,13 @@
 // Loads each variant on a GPU when it is first needed, and launches it. Safe from any thread.
+//
+// Note [Contexts]
+// torch launches in whatever context of the GPU is current, be it a green one or another library's, and the default
+// stream means another queue in each. So kernels are loaded as libraries, which belong to no context, and the driver
+// runs them in the stream's context or the current one.
 #pragma once
 
 #include <atomic>
 #include <mutex>
-#include <stdexcept>
 #include <vector>
 
 #include "launch/driver.h"
@@ -14,9 +18,9 @@ namespace gemscopy::launch {
 
 enum class Status { kReady, kNoDriver, kDriverTooOld, kNoCode };
 
-// The driver refused a kernel's image. The context is unharmed, so the caller may do the work another way.
-struct LoadError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+// The driver refused a kernel's image, now or earlier.
+struct LoadError : DriverError {
+  using DriverError::DriverError;
 };
 
 class Gpu {
@@ -24,19 +28,40 @@ class Gpu {
   static Gpu& at(int ordinal);
 
   Status status() const { return status_; }
-  // Needs kReady. Leaves the thread's current context as it was.
+
+  // Makes some context of a ready GPU current, unless one is.
+  class Scope {
+   public:
+    // As under the CUDA runtime, a thread without a context keeps the primary one of its own GPU. cuBLAS expects that.
+    Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal));
+    Scope(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    const Driver* pushed_by_ = nullptr;
+  };
+
+  // These need a Scope.
+  Driver::Handle load(const plan::Variant& variant);
   void launch(const plan::Launch& launch, void* stream);
 
  private:
+  struct Slot {
+    std::atomic<Driver::Handle> kernel = nullptr;
+    Driver::Result failure = Driver::kSuccess;
+  };
+
   explicit Gpu(int ordinal);
-  Status open(int ordinal);
-  void* load(const plan::Variant& variant);
+  Status open();
+  Driver::Handle primary_context();
+  void try_once_to_load(const plan::Variant& variant);
 
   const Driver* driver_ = driver();
   const ImageSet* images_ = nullptr;
-  void* context_ = nullptr;
-  std::mutex loading_;
-  std::vector<std::atomic<void*>> functions_;
+  int ordinal_, device_ = 0;
+  bool loads_eagerly_ = false;
+  std::atomic<Driver::Handle> primary_context_ = nullptr;
+  std::vector<Slot> slots_;
   Status status_;
 };
 

@@ -5,6 +5,8 @@
 #include <ATen/ops/real.h>
 #include <ATen/ops/zeros.h>
 #include <gemscopy/gemscopy.h>
+#include <torch/csrc/autograd/functions/basic_ops.h>
+#include <torch/csrc/autograd/functions/tensor.h>
 #include <torch/csrc/autograd/generated/Functions.h>
 #include <torch/library.h>
 
@@ -21,6 +23,8 @@ using c10::DispatchKeySet;
 using c10::SymIntArrayRef;
 using kernel::OptionalSymInt;
 using torch::autograd::isDifferentiableType;
+using torch::autograd::NotImplemented;
+namespace aten = torch::autograd::generated;
 
 template <class Op, class... Args>
 decltype(auto) below_autograd(DispatchKeySet keys, Args&&... args) {
@@ -42,14 +46,9 @@ bool has_tangent(TensorList inputs) {
   return std::ranges::any_of(inputs, [](const Tensor& input) { return tangent(input).defined(); });
 }
 
-// What a backward formula remembers of a tensor.
-struct Shape {
-  c10::SymDimVector sizes;
-  at::TensorOptions options;
-
-  explicit Shape(const Tensor& tensor) : sizes(tensor.sym_sizes()), options(tensor.options()) {}
-  Tensor zeros() const { return at::zeros({}, options).expand_symint(sizes); }
-};
+Tensor zeros(SymIntArrayRef sizes, const at::TensorOptions& options) {
+  return at::zeros({}, options).expand_symint(sizes);
+}
 
 Tensor real_unless_complex(const Tensor& grad, const at::TensorOptions& wanted) {
   return grad.is_complex() && !c10::isComplexType(wanted.dtype().toScalarType()) ? at::real(grad) : grad;
@@ -64,12 +63,22 @@ Tensor converted(const Tensor& grad, const at::TensorOptions& wanted) {
   return copy_(result, source);
 }
 
-variable_list pass_through(const Backward&, const variable_list& grads) { return grads; }
-variable_list cut_off(const Backward&, const variable_list& grads) { return {gemscopy::zero(grads[0])}; }
+struct ZeroBackward final : Backward<aten::ZeroBackward0> {
+  variable_list apply(variable_list&& grads) override {
+    return {grads[0].defined() ? gemscopy::zero(grads[0]) : Tensor()};
+  }
+};
 
-variable_list not_implemented(const Backward& node, const variable_list&) {
-  TORCH_CHECK(false, "derivative for ", node.name(), " is not implemented");
-}
+// The engine sums the source's gradient over the broadcast dimensions.
+struct CopyBackward final : Backward<torch::autograd::CopyBackwards> {
+  std::string name() const override { return "torch::autograd::CopyBackwards"; }
+
+  variable_list apply(variable_list&& grads) override {
+    if (!grads[0].defined()) return variable_list(2);
+    return {task_should_compute_output(0) ? gemscopy::zero(grads[0]) : Tensor(),
+            task_should_compute_output(1) ? converted(grads[0], src_options) : Tensor()};
+  }
+};
 
 void refuse_tangents(TensorList inputs, const char* name) {
   TORCH_CHECK_NOT_IMPLEMENTED(!has_tangent(inputs), "Trying to use forward AD with ", name,
@@ -80,7 +89,7 @@ void refuse_tangents(TensorList inputs, const char* name) {
 template <class Op, class... Args>
 Tensor same_values(DispatchKeySet keys, const Tensor& self, Args... args) {
   Tensor result = below_autograd<Op>(keys, self, args...);
-  if (needs_grad(self)) set_history(result, backward_of(self, "GemscopyCloneBackward", pass_through));
+  if (needs_grad(self)) set_history(result, backward_of<aten::CloneBackward0>(self));
   if (has_tangent(self)) set_tangent(result, Op::handle().call(tangent(self), args...));
   return result;
 }
@@ -89,7 +98,7 @@ Tensor same_values(DispatchKeySet keys, const Tensor& self, Args... args) {
 template <class Op, class... Args>
 Tensor constant(DispatchKeySet keys, const Tensor& self, Args... args) {
   Tensor result = below_autograd<Op>(keys, self, args...);
-  if (needs_grad(self)) set_history(result, backward_of(self, "GemscopyFillBackward", cut_off));
+  if (needs_grad(self)) set_history(result, backward_of<ZeroBackward>(self));
   if (has_tangent(self)) set_tangent(result, gemscopy::zero(tangent(self)));
   return result;
 }
@@ -100,7 +109,7 @@ Tensor& constant_in_place(DispatchKeySet keys, Tensor& self, Args... args) {
   NodePointer node;
   if (needs_grad(self)) {
     torch::autograd::check_inplace(self, true);
-    node = backward_of(self, "GemscopyFillBackward", cut_off);
+    node = backward_of<ZeroBackward>(self);
   }
   below_autograd<Op>(keys, self, args...);
   if (node) rebase_history(self, std::move(node));
@@ -125,13 +134,9 @@ Tensor& copy_in_place(DispatchKeySet keys, Tensor& self, const Tensor& src, bool
   NodePointer node;
   if (differentiable && (needs_grad(self) || needs_grad(src))) {
     torch::autograd::check_inplace(self, true);
-    // The engine sums the source's gradient over the broadcast dimensions.
-    node = backward_of({self, src}, "GemscopyCopyBackward",
-                       [options = src.options()](const Backward& node, const variable_list& grads) {
-                         return variable_list{
-                             node.task_should_compute_output(0) ? gemscopy::zero(grads[0]) : Tensor(),
-                             node.task_should_compute_output(1) ? converted(grads[0], options) : Tensor()};
-                       });
+    const auto backward = backward_of<CopyBackward>({self, src});
+    backward->src_options = src.options();
+    node = backward;
   }
   below_autograd<CopyInPlace>(keys, self, src, non_blocking);
   if (node) rebase_history(self, std::move(node));
@@ -159,7 +164,7 @@ Tensor functional_copy(DispatchKeySet keys, const Tensor& self, const Tensor& sr
   refuse_tangents(src, "gemscopy::copy");
   Tensor result = below_autograd<Copy>(keys, self, src, non_blocking);
   if (isDifferentiableType(result.scalar_type()) && (needs_grad(self) || needs_grad(src))) {
-    set_history(result, backward_of({self, src}, "gemscopy::copy", not_implemented));
+    set_history(result, backward_of<NotImplemented>({self, src}, "gemscopy::copy"));
   }
   return result;
 }
@@ -187,23 +192,21 @@ bool picks_distinct_elements(const Tensor& self, SymIntArrayRef size, SymIntArra
   return start >= 0 && start + last < self.numel();
 }
 
+struct PickBackward final : Backward<aten::AsStridedBackward0_copy> {
+  variable_list apply(variable_list&& grads) override {
+    if (!grads[0].defined()) return variable_list(1);
+    Tensor result = grads[0].new_empty_strided(self_geometry.sizes(), self_geometry.strides());
+    const c10::SymInt start = storage_offset ? *storage_offset - self_geometry.storage_offset() : 0;
+    Tensor read = gemscopy::zero_(result).as_strided_symint(size, stride, start);
+    copy_(read, grads[0]);
+    return {result};
+  }
+};
+
+template <class Node>
 NodePointer as_strided_backward(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride,
                                 const OptionalSymInt& offset) {
-  const c10::SymInt start = offset.value_or(self.sym_storage_offset());
-  if (picks_distinct_elements(self, size, stride, start)) {
-    return backward_of(self, "GemscopyAsStridedBackward",
-                       [input = at::TensorGeometry(self), size = size.vec(), stride = stride.vec(), start](
-                           const Backward&, const variable_list& grads) {
-                         Tensor result = grads[0].new_empty_strided(input.sizes(), input.strides());
-                         Tensor read =
-                             gemscopy::zero_(result).as_strided_symint(size, stride, start - input.storage_offset());
-                         copy_(read, grads[0]);
-                         return variable_list{result};
-                       });
-  }
-  // Sums are arithmetic, which is aten's work.
-  auto node = make_node<torch::autograd::generated::AsStridedBackward0_copy>();
-  node->set_next_edges(torch::autograd::collect_next_edges(self));
+  const auto node = backward_of<Node>(self);
   node->self_geometry = at::TensorGeometry(self);
   node->size = size.vec();
   node->stride = stride.vec();
@@ -216,7 +219,13 @@ Tensor strided_copy(DispatchKeySet keys, const Tensor& self, SymIntArrayRef size
   // The strides address the resolved clone, so the derivative must know of it.
   if (self.is_conj() || self.is_neg()) return ops::as_strided_copy_symint(gemscopy::clone(self), size, stride, offset);
   Tensor result = below_autograd<AsStridedCopy>(keys, self, size, stride, offset);
-  if (needs_grad(self)) set_history(result, as_strided_backward(self, size, stride, offset));
+  if (needs_grad(self)) {
+    // Sums are arithmetic, which is aten's work.
+    const bool needs_sums = !picks_distinct_elements(self, size, stride, offset.value_or(self.sym_storage_offset()));
+    const auto backward =
+        needs_sums ? as_strided_backward<aten::AsStridedBackward0_copy> : as_strided_backward<PickBackward>;
+    set_history(result, backward(self, size, stride, offset));
+  }
   if (has_tangent(self)) set_tangent(result, ops::as_strided_copy_symint(tangent(self), size, stride, offset));
   return result;
 }
@@ -234,22 +243,32 @@ struct OutForm<Op, Tensor&(const Tensor&, Args...)> {
     refuse_tangents(out, Op::name);
     if (needs_grad(self)) torch::autograd::check_inplace(out, true);
     below_autograd<Op>(keys, self, args...);
-    if (needs_grad(self)) rebase_history(out, backward_of({out, self}, Op::name, not_implemented));
+    if (needs_grad(self)) rebase_history(out, backward_of<NotImplemented>({out, self}, Op::name));
     return out;
+  }
+};
+
+struct SplitBackward final : Backward<aten::SplitWithSizesBackward0_copy> {
+  variable_list apply(variable_list&& grads) override {
+    if (std::ranges::none_of(grads, &Tensor::defined)) return variable_list(1);
+    std::vector<c10::SymInt> sizes = self_sym_sizes;
+    for (size_t i = 0; i < grads.size(); ++i) {
+      sizes[c10::maybe_wrap_dim(dim, sizes.size())] = split_sizes[i];
+      if (!grads[i].defined()) grads[i] = zeros(sizes, self_options);
+    }
+    return {gemscopy::cat(grads, dim)};
   }
 };
 
 std::vector<Tensor> split(DispatchKeySet keys, const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) {
   std::vector<Tensor> pieces = below_autograd<Split>(keys, self, split_sizes, dim);
   if (needs_grad(self)) {
-    const auto formula = [shapes = std::vector<Shape>(pieces.begin(), pieces.end()), dim](const Backward&,
-                                                                                          variable_list grads) {
-      for (size_t i = 0; i < grads.size(); ++i) {
-        if (!grads[i].defined()) grads[i] = shapes[i].zeros();
-      }
-      return variable_list{gemscopy::cat(grads, dim)};
-    };
-    set_history(pieces, backward_of(self, "GemscopySplitBackward", formula));
+    const auto node = backward_of<SplitBackward>(self);
+    node->dim = dim;
+    node->self_options = self.options();
+    node->self_sym_sizes = self.sym_sizes().vec();
+    node->split_sizes = split_sizes.vec();
+    set_history(pieces, node);
   }
   if (has_tangent(self)) {
     const std::vector<Tensor> tangents = ops::split_symint(tangent(self), split_sizes, dim);
@@ -258,34 +277,55 @@ std::vector<Tensor> split(DispatchKeySet keys, const Tensor& self, SymIntArrayRe
   return pieces;
 }
 
-variable_list cat_backward(const Backward& node, const Tensor& grad, const std::vector<Shape>& inputs, int64_t dim) {
-  variable_list grads(inputs.size());
-  c10::SymInt start = 0;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Shape& input = inputs[i];
-    if (input.sizes.size() == 1 && TORCH_GUARD_OR_FALSE(input.sizes[0].sym_eq(0))) {
-      if (node.task_should_compute_output(i)) grads[i] = input.zeros();
-      continue;
-    }
-    const c10::SymInt& length = input.sizes[c10::maybe_wrap_dim(dim, grad.dim())];
-    if (node.task_should_compute_output(i)) grads[i] = converted(grad.narrow_symint(dim, start, length), input.options);
-    start += length;
+// As aten's, this leaves no history. But a transform would take that for a derivative of zero.
+void split_out(DispatchKeySet keys, const Tensor& self, SymIntArrayRef split_sizes, int64_t dim, TensorList out) {
+  refuse_tangents(self, SplitOut::name);
+  refuse_tangents(out, SplitOut::name);
+  const auto is_tracked = [](const Tensor& tensor) {
+    return needs_grad(tensor) && tensor.key_set().has(c10::DispatchKey::FuncTorchGradWrapper);
+  };
+  if (is_tracked(self) || std::ranges::any_of(out, is_tracked)) {
+    torch::autograd::throw_error_out_requires_grad("split_with_sizes_copy");
   }
-  return grads;
+  below_autograd<SplitOut>(keys, self, split_sizes, dim, out);
 }
+
+struct CatBackward final : Backward<aten::CatBackward0> {
+  variable_list apply(variable_list&& grads) override {
+    const Tensor& grad = grads[0];
+    variable_list pieces(tensors_size_);
+    c10::SymInt start = 0;
+    for (size_t i = 0; grad.defined() && i < pieces.size(); ++i) {
+      const std::vector<c10::SymInt>& sizes = tensors_args_sizes_symint[i];
+      const at::TensorOptions options = grad.options().dtype(tensors_args_scalartypes[i]);
+      if (sizes.size() == 1 && TORCH_GUARD_OR_FALSE(sizes[0].sym_eq(0))) {
+        if (task_should_compute_output(i)) pieces[i] = zeros(sizes, options);
+        continue;
+      }
+      const c10::SymInt& length = sizes[c10::maybe_wrap_dim(dim, grad.dim())];
+      if (task_should_compute_output(i)) pieces[i] = converted(grad.narrow_symint(dim, start, length), options);
+      start += length;
+    }
+    return pieces;
+  }
+};
 
 Tensor cat(DispatchKeySet keys, TensorList tensors, int64_t dim) {
   Tensor result = below_autograd<Cat>(keys, tensors, dim);
   if (needs_grad(tensors)) {
-    const auto formula = [inputs = std::vector<Shape>(tensors.begin(), tensors.end()), dim](
-                             const Backward& node, const variable_list& grads) {
-      return cat_backward(node, grads[0], inputs, dim);
-    };
-    set_history(result, backward_of(tensors, "GemscopyCatBackward", formula));
+    const auto node = backward_of<CatBackward>(tensors);
+    node->dim = dim;
+    node->tensors_size_ = tensors.size();
+    for (const Tensor& input : tensors) {
+      node->tensors_args_scalartypes.push_back(input.scalar_type());
+      node->tensors_args_sizes_symint.push_back(input.sym_sizes().vec());
+    }
+    set_history(result, node);
   }
   if (has_tangent(tensors)) {
     std::vector<Tensor> tangents;
-    for (const Tensor& input : tensors) tangents.push_back(has_tangent(input) ? tangent(input) : Shape(input).zeros());
+    for (const Tensor& input : tensors)
+      tangents.push_back(has_tangent(input) ? tangent(input) : zeros(input.sym_sizes(), input.options()));
     set_tangent(result, gemscopy::cat(tangents, dim));
   }
   return result;
@@ -315,7 +355,7 @@ TORCH_LIBRARY_IMPL(gemscopy, Autograd, m) {
   m.impl(Fill::name, TORCH_FN((constant<Fill, const at::Scalar&>)));
   m.impl(FillInPlace::name, TORCH_FN((constant_in_place<FillInPlace, const at::Scalar&>)));
   m.impl(Split::name, TORCH_FN(split));
-  m.impl(SplitOut::name, torch::CppFunction::makeFallthrough());  // aten's ignores autograd too
+  m.impl(SplitOut::name, TORCH_FN(split_out));
   m.impl(Cat::name, TORCH_FN(cat));
   m.impl(CatOut::name, TORCH_FN(cat_out));
 }

@@ -1,9 +1,11 @@
-// Autograd nodes made from lambdas, for every supported torch.
+// Makes autograd nodes, for every supported torch.
 #pragma once
 
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/utils.h>
+
+#include "ops/stats.h"
 
 namespace gemscopy::ops {
 
@@ -22,27 +24,18 @@ auto make_node(Args&&... args) {
   }
 }
 
-class Backward final : public torch::autograd::Node {
- public:
-  // Gets the outputs' gradients, of which at least one is defined, and returns the inputs'.
-  using Formula = std::function<variable_list(const Backward&, const variable_list&)>;
-
-  Backward(const char* name, Formula formula) : name_(name), formula_(std::move(formula)) {}
-
-  std::string name() const override { return name_; }
-
-  variable_list apply(variable_list&& grads) override {
-    if (std::ranges::none_of(grads, &at::Tensor::defined)) return variable_list(num_outputs());
-    return formula_(*this, grads);
+// aten's node for an op, whose `apply` a subclass moves onto our kernels. Compiled autograd traces aten's formula.
+template <class AtenNode>
+struct Backward : AtenNode {
+  variable_list apply_with_saved(const variable_list& grads, torch::autograd::SwapSavedVariables& saved) override {
+    count_fallback(Reason::kCompiler);
+    return AtenNode::apply_with_saved(grads, saved);
   }
-
- private:
-  const char* name_;
-  Formula formula_;
 };
 
-inline NodePointer backward_of(at::TensorList inputs, const char* name, Backward::Formula formula) {
-  NodePointer node = make_node<Backward>(name, std::move(formula));
+template <class Node, class... Args>
+auto backward_of(at::TensorList inputs, Args&&... args) {
+  auto node = make_node<Node>(std::forward<Args>(args)...);
   node->set_next_edges(torch::autograd::collect_next_edges(inputs));
   return node;
 }

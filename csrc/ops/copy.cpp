@@ -1,14 +1,87 @@
 // The ops that copy whole tensors or one view.
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_to_copy_ops.h>
+#include <ATen/ops/clone_ops.h>
+#include <ATen/ops/copy_ops.h>
 
 #include "ops/checks.h"
 #include "ops/device.h"
+#include "ops/dtypes.h"
 #include "ops/kernels.h"
+#include "ops/stand_in.h"
 #include "ops/transfer.h"
 #include "plan/bounds.h"
 
 namespace gemscopy::ops::kernel {
 namespace {
+
+using Format = std::optional<at::MemoryFormat>;
+
+struct CopyInPlace {
+  using Aten = at::_ops::copy_;
+  Tensor& self;
+  const Tensor& src;
+  bool non_blocking;
+
+  CopyInPlace(Tensor& self, const Tensor& src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
+    check_copy(self, src);
+  }
+
+  Route route() const { return copy_kernel_obstacle(self, src); }
+
+  Tensor& run() const {
+    transfer(self, src, non_blocking);
+    return self;
+  }
+};
+
+// aten's kernel only allocates and calls copy_, so standing in for it saves host time alone.
+struct Clone {
+  using Aten = at::_ops::clone;
+  const Tensor& self;
+  at::MemoryFormat format;
+  at::ScalarType dtype;
+
+  Clone(const Tensor& self, Format format)
+      : self(self), format(format.value_or(at::MemoryFormat::Preserve)), dtype(self.scalar_type()) {}
+
+  Route route() const {
+    const bool has_format = format == at::MemoryFormat::Preserve || format == at::MemoryFormat::Contiguous ||
+                            self.dim() == (format == at::MemoryFormat::ChannelsLast ? 4 : 5);
+    return has_format ? Route::in_parts_if(is_copied_in_parts(self)) : Reason::kInvalid;
+  }
+
+  Tensor run() const {
+    Tensor result = allocate_like(self, format, dtype);
+    transfer(result, self);
+    return result;
+  }
+
+  Tensor run_as_aten() const {
+    Tensor result = run();
+    bump_as_nested_op(result);
+    return result;
+  }
+};
+
+struct ToCopy : Clone {
+  using Aten = at::_ops::_to_copy;
+  bool only_casts;
+
+  ToCopy(const Tensor& self, std::optional<at::ScalarType> new_dtype, std::optional<at::Layout> layout,
+         std::optional<at::Device> device, std::optional<bool> pin_memory, bool /*non_blocking*/, Format format)
+      : Clone(self, format),
+        only_casts(device.value_or(self.device()) == self.device() && layout.value_or(at::kStrided) == at::kStrided &&
+                   !pin_memory.value_or(false)) {
+    dtype = new_dtype.value_or(dtype);
+  }
+
+  Route route() const {
+    return only_casts && casting_between(self.scalar_type(), dtype) ? Clone::route() : Route::in_parts_if(true);
+  }
+};
+
+const Served<CopyInPlace, Clone, ToCopy> served;
 
 Tensor compact_copy(const Operand& src) {
   Tensor result = allocate(src.sizes, src.base.scalar_type(), src.base.device());
@@ -25,7 +98,7 @@ Tensor& copy_to_out(const Operand& src, Tensor& out) {
 }
 
 // As in aten, the strides of a conj or neg input address its resolved, compact clone.
-Tensor resolved(const Tensor& self) { return self.is_conj() || self.is_neg() ? clone(self, std::nullopt) : self; }
+Tensor resolved(const Tensor& self) { return self.is_conj() || self.is_neg() ? Clone(self, std::nullopt).run() : self; }
 
 Operand strided_view(const Tensor& self, c10::SymIntArrayRef sym_size, c10::SymIntArrayRef sym_stride,
                      const OptionalSymInt& sym_offset) {
@@ -45,9 +118,7 @@ Tensor& copy_(Tensor& self, const Tensor& src, bool non_blocking) {
     const Fallback fallback(Reason::kTensorKind);
     return self.copy_(src, non_blocking);
   }
-  check_copy(self, src);
-  transfer(self, src, non_blocking);
-  return self;
+  return CopyInPlace(self, src, non_blocking).run();
 }
 
 Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
@@ -66,22 +137,7 @@ Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
   return result;
 }
 
-void foreach_copy_(at::TensorList self, at::TensorList src, bool non_blocking) {
-  check_same_length(self, src);
-  std::vector<Transfer> transfers;
-  transfers.reserve(self.size());
-  for (size_t i = 0; i < self.size(); ++i) {
-    check_copy(self[i], src[i]);
-    transfers.push_back({self[i], src[i]});
-  }
-  transfer_in_order(transfers, non_blocking);
-}
-
-Tensor clone(const Tensor& self, std::optional<at::MemoryFormat> memory_format) {
-  Tensor result = allocate_like(self, memory_format.value_or(at::MemoryFormat::Preserve));
-  transfer(result, self);
-  return result;
-}
+Tensor clone(const Tensor& self, Format memory_format) { return Clone(self, memory_format).run(); }
 
 Tensor lift_fresh_copy(const Tensor& self) { return compact_copy(self); }
 

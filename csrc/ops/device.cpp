@@ -15,6 +15,10 @@ constexpr c10::DispatchKeySet kCudaKeys(c10::DispatchKey::CUDA);
 
 c10::Allocator* cuda_allocator() { return at::detail::getCUDAHooks().getCUDADeviceAllocator(); }
 
+const c10::impl::DeviceGuardImplInterface* cuda() { return c10::impl::getDeviceGuardImpl(c10::kCUDA); }
+
+bool is_threads_own_gpu(int ordinal) { return ordinal == (test_hooks.cpu_as_gpu ? 0 : cuda()->getDevice().index()); }
+
 // Null where launches go to the test interpreter, or nowhere.
 launch::Gpu* gpu_of(c10::Device device) {
   if (device.is_cuda()) return &launch::Gpu::at(device.index());
@@ -42,10 +46,15 @@ Obstacle device_obstacle(c10::Device device) {
 }
 
 StreamSink::StreamSink(c10::Device device) : gpu_(gpu_of(device)) {
-  if (device.is_cuda()) stream_ = c10::impl::getDeviceGuardImpl(c10::kCUDA)->getStream(device).native_handle();
+  if (gpu_ != nullptr) scope_.emplace(*gpu_, is_threads_own_gpu);
+  if (device.is_cuda()) stream_ = cuda()->getStream(device).native_handle();
 }
 
 void StreamSink::launch(const plan::Launch& launch) {
+  if (only_loads) {
+    if (gpu_ != nullptr) gpu_->load(launch.variant);
+    return;
+  }
   if (gpu_ != nullptr) {
     gpu_->launch(launch, stream_);
   } else {
@@ -54,7 +63,14 @@ void StreamSink::launch(const plan::Launch& launch) {
   count_launch(launch.variant);
 }
 
-void warn_of_load_failure(const launch::LoadError& error) { TORCH_WARN_ONCE(error.what(), ". Falling back to aten."); }
+void raise_or_warn(const launch::DriverError& error, c10::Device device) {
+  // Any call into a broken context fails, so this one raises in torch's own words.
+  if (error.is_fatal() && device.is_cuda()) cuda()->queryStream(cuda()->getStream(device));
+  if (dynamic_cast<const launch::LoadError*>(&error) == nullptr) {
+    throw c10::AcceleratorError({__func__, __FILE__, __LINE__}, error.code, error.what());
+  }
+  TORCH_WARN_ONCE(error.what(), ". Falling back to aten.");
+}
 
 at::Tensor allocate(at::IntArrayRef sizes, at::ScalarType dtype, c10::Device device, at::MemoryFormat format) {
   if (!device.is_cuda()) return at::empty(sizes, at::device(device).dtype(dtype), format);

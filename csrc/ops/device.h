@@ -16,22 +16,32 @@ class StreamSink final : public plan::Sink {
   explicit StreamSink(c10::Device device);
   void launch(const plan::Launch& launch) override;
 
+  bool only_loads = false;
+
  private:
   launch::Gpu* gpu_ = nullptr;  // null under the test interpreter
+  std::optional<launch::Gpu::Scope> scope_;
   void* stream_ = nullptr;
 };
 
-void warn_of_load_failure(const launch::LoadError& error);
+// Raises torch's AcceleratorError, unless all that failed was the loading of a kernel.
+void raise_or_warn(const launch::DriverError& error, c10::Device device);
 
 // Runs `plan` against the device's stream. If a kernel does not load, the caller redoes the whole job by fallback.
+// So a job that cannot be done twice `loads_first`.
 template <class Plan>
-Obstacle launch_on(c10::Device device, const Plan& plan) {
+Obstacle launch_on(c10::Device device, const Plan& plan, bool loads_first = false) {
   try {
     StreamSink sink(device);
+    if (loads_first) {
+      sink.only_loads = true;
+      plan(sink);
+      sink.only_loads = false;
+    }
     plan(sink);
     return std::nullopt;
-  } catch (const launch::LoadError& error) {
-    warn_of_load_failure(error);
+  } catch (const launch::DriverError& error) {
+    raise_or_warn(error, device);
     return Reason::kLoadFailed;
   }
 }

@@ -72,6 +72,22 @@ std::optional<plan::Casting> casting_between(ScalarType src, ScalarType dst) {
   return plan::Casting{plan::cast_between(*src_kind, *dst_kind), test_hooks.saturate.value_or(torch_saturates_e4m3())};
 }
 
+bool is_classic(ScalarType dtype) {
+  using enum ScalarType;
+  return is_one_of<Bool, Byte, Char, Short, Int, Long, Half, BFloat16, Float, Double, ComplexFloat, ComplexDouble>(
+      dtype);
+}
+
+bool is_number(ScalarType dtype) {
+  using enum ScalarType;
+  return is_classic(dtype) || is_one_of<ComplexHalf, Float8_e4m3fn, Float8_e5m2, Float8_e4m3fnuz, Float8_e5m2fnuz,
+                                        Float8_e8m0fnu, UInt16, UInt32, UInt64>(dtype);
+}
+
+bool is_copyable(ScalarType dtype) {
+  return is_number(dtype) || c10::isBitsType(dtype) || dtype == ScalarType::Float4_e2m1fn_x2;
+}
+
 std::optional<plan::ElementBytes> element_of(const c10::Scalar& value, ScalarType dtype) {
 #define GEMSCOPY_CASE(type, name) \
   case ScalarType::name:          \

@@ -79,12 +79,16 @@ std::string explain(const at::Tensor& dst, const at::Tensor& src) {
   printer.text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:"
                             : "runs on gemscopy's kernels");
   plan::View read = view_of(src);
-  const auto compact_strides = c10::contiguous_strides(src.sizes());
-  if ((!dst.is_meta() || dst.is_alias_of(src)) && plan::may_overlap(view_of(dst), read)) {
+  const ops::Distinct distinct(src);
+  const bool may_alias = !dst.is_meta() || dst.is_alias_of(src);
+  const ops::Overlap overlap = may_alias ? ops::overlap_of(dst, src, view_of(dst), read) : ops::Overlap::kNone;
+  if (overlap == ops::Overlap::kSameData) return "nothing to copy";
+  if (overlap == ops::Overlap::kHazard) {
     printer.text << "\nthe operands may overlap, so the copy goes through a temporary";
-    const plan::View temporary = Operand(src, src.sizes(), compact_strides, 0).at_address(0);
-    printer.copy(temporary, read, {});
-    read = temporary;
+    const auto compact_strides = c10::contiguous_strides(distinct.sizes);
+    printer.copy({0, read.width, distinct.sizes, compact_strides},
+                 {read.address, read.width, distinct.sizes, distinct.strides, read.storage}, {});
+    read = {0, read.width, src.sizes(), distinct.strides_in_copy};
   }
   printer.copy(view_of(dst), read, *ops::casting_between(src.scalar_type(), dst.scalar_type()));
   return printer.text.str();

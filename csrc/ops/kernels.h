@@ -12,13 +12,15 @@ using OptionalSymInt = std::optional<c10::SymInt>;
 // copy.cpp
 Tensor& copy_(Tensor& self, const Tensor& src, bool non_blocking);
 Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking);
-void foreach_copy_(at::TensorList self, at::TensorList src, bool non_blocking);
 Tensor clone(const Tensor& self, std::optional<at::MemoryFormat> memory_format);
 Tensor lift_fresh_copy(const Tensor& self);
 Tensor& lift_fresh_copy_out(const Tensor& self, Tensor& out);
 Tensor as_strided_copy(const Tensor& self, c10::SymIntArrayRef size, c10::SymIntArrayRef stride, OptionalSymInt offset);
 Tensor& as_strided_copy_out(const Tensor& self, c10::SymIntArrayRef size, c10::SymIntArrayRef stride,
                             OptionalSymInt offset, Tensor& out);
+
+// foreach.cpp
+void foreach_copy_(at::TensorList self, at::TensorList src, bool non_blocking);
 
 // fill.cpp
 Tensor zero(const Tensor& self);

@@ -35,6 +35,13 @@ Tensor stack_by_cat(at::TensorList tensors, int64_t dim) {
   return gemscopy::cat(slices, dim);
 }
 
+template <class Key>
+std::vector<Key> keys_of_other_kinds() {
+  std::vector keys{Key::CompositeExplicitAutograd, Key::NestedTensorCPU, Key::NestedTensorCUDA};
+  if constexpr (requires { Key::Named; }) keys.push_back(Key::Named);  // torch 2.13 has no named tensors
+  return keys;
+}
+
 void forward_other_kind(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   if (op == Copy::handle()) {
     const c10::Layout layout = stack->end()[-3].toTensor().layout();
@@ -78,7 +85,7 @@ TORCH_LIBRARY(gemscopy, m) {
   }
 
   using Key = c10::DispatchKey;
-  for (const Key composite : {Key::CompositeImplicitAutograd, Key::FuncTorchBatched}) {
+  for (const Key composite : {Key::CompositeImplicitAutograd, Key::FuncTorchBatched, Key::Batched}) {
     m.impl("copy_.Tensor", torch::dispatch(composite, TORCH_FN(copy_tensor)));
     m.impl("copy_.int", torch::dispatch(composite, TORCH_FN(copy_int)));
     m.impl("copy_.float", torch::dispatch(composite, TORCH_FN(copy_float)));
@@ -90,7 +97,7 @@ TORCH_LIBRARY(gemscopy, m) {
     for (const Key dense : {Key::CUDA, Key::CPU, Key::XPU, Key::MPS}) {
       m.impl(Op::name, torch::dispatch(dense, TORCH_FN(*Op::kernel)));
     }
-    for (const Key other : {Key::CompositeExplicitAutograd, Key::NestedTensorCPU, Key::NestedTensorCUDA}) {
+    for (const Key other : keys_of_other_kinds<Key>()) {
       m.impl(Op::name, torch::dispatch(other, CppFunction::makeFromBoxedFunction<&forward_other_kind>()));
     }
     // Otherwise the dispatcher would resolve these bits with aten's clone, uncounted.

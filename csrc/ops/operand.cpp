@@ -16,8 +16,14 @@ plan::View checked_view(const Operand& operand, const void* storage) {
 
 plan::View Operand::at_address(uint64_t storage_address) const {
   const int width = static_cast<int>(base.itemsize());
-  const bool is_aligned = storage_address % plan::kVectorBytes == 0;
-  return {storage_address + offset * width, width, sizes, strides, is_aligned};
+  const plan::Surroundings storage{storage_address % plan::kVectorBytes == 0, !is_foreign(base)};
+  return {storage_address + offset * width, width, sizes, strides, storage};
+}
+
+bool Operand::is_inside_storage() const {
+  if (is_empty()) return true;
+  const plan::View view = at_address(0);
+  return view.address + view.extent() <= base.storage().nbytes();
 }
 
 plan::View Operand::to_read() const { return checked_view(*this, base.storage().data()); }

@@ -24,11 +24,15 @@ struct Operand {
   plan::View to_read() const;
   plan::View to_write() const;
   plan::View at_address(uint64_t storage_address) const;
+  bool is_inside_storage() const;
 
   // A tensor without history, and with no bounds check.
   at::Tensor as_tensor() const { return as_tensor(base.scalar_type()); }
   at::Tensor as_tensor(at::ScalarType same_width_dtype) const;
 };
+
+// Whether the memory came from outside torch's allocators: by DLPack, from another process, from a library.
+inline bool is_foreign(const at::Tensor& tensor) { return tensor.storage().allocator() == nullptr; }
 
 // Whether both name the same elements with the same meaning, so that a copy has nothing to do.
 bool is_same_data(const Operand& a, const Operand& b);

@@ -12,13 +12,14 @@ namespace {
 using Counter = std::atomic<uint64_t>;
 
 constexpr std::array kReasonNames{
-    "not_cuda",       "cross_device", "tensor_kind", "conj_or_neg", "dtype", "misaligned", "no_driver",
-    "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap",  "not_faster",
+    "not_cuda",   "cross_device", "tensor_kind",    "conj_or_neg",    "dtype",
+    "misaligned", "no_driver",    "driver_too_old", "no_code",        "load_failed",
+    "compiler",   "vmap",         "invalid",        "foreign_memory", "torch_version",
 };
 static_assert(kReasonNames.size() == static_cast<size_t>(ops::Reason::kCount));
 
 std::array<Counter, kReasonNames.size()> fallbacks;
-thread_local bool in_fallback = false;
+thread_local bool is_counted = false, in_fallback = false;
 
 Counter* launches() {
   static Counter* const counters = new Counter[plan::all_variants().size()]();  // outlives destructors that copy
@@ -35,9 +36,17 @@ void count_launch(const plan::Variant& variant) {
   launches()[plan::index_of(variant)].fetch_add(1, std::memory_order_relaxed);
 }
 
-void count_fallback(Reason reason) { fallbacks[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed); }
+void count_fallback(Reason reason) {
+  if (!is_counted) fallbacks[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+}
 
-Fallback::Fallback(Reason reason) : was_active_(std::exchange(in_fallback, true)) { count_fallback(reason); }
+Counted::Counted(Reason reason) : was_counted_(is_counted) {
+  count_fallback(reason);
+  is_counted = true;
+}
+Counted::~Counted() { is_counted = was_counted_; }
+
+Fallback::Fallback(Reason reason) : counted_(reason), was_active_(std::exchange(in_fallback, true)) {}
 Fallback::~Fallback() { in_fallback = was_active_; }
 bool Fallback::is_active() { return in_fallback; }
 

@@ -22,7 +22,9 @@ enum class Reason {
   kLoadFailed,
   kCompiler,
   kVmap,
-  kNotFaster,
+  kInvalid,
+  kForeignMemory,
+  kTorchVersion,
   kCount,
 };
 
@@ -33,7 +35,18 @@ const char* name_of(Reason reason);
 void count_launch(const plan::Variant& variant);
 void count_fallback(Reason reason);
 
-// Counts one fallback. While it lives, aten runs its own kernels, without autograd or version bumps.
+// Counts one fallback. While it lives, the calls that aten makes for it do not count as further ones.
+class Counted {
+ public:
+  explicit Counted(Reason reason);
+  Counted(const Counted&) = delete;
+  ~Counted();
+
+ private:
+  bool was_counted_;
+};
+
+// As Counted, and aten keeps to its own kernels, without autograd or version bumps.
 class Fallback {
  public:
   explicit Fallback(Reason reason);
@@ -43,6 +56,7 @@ class Fallback {
   static bool is_active();
 
  private:
+  Counted counted_;
   c10::impl::ExcludeDispatchKeyGuard below_autograd_{c10::autograd_dispatch_keyset_with_ADInplaceOrView};
   bool was_active_;
 };

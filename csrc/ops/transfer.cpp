@@ -1,5 +1,7 @@
 #include "ops/transfer.h"
 
+#include <c10/util/strides.h>
+
 #include "ops/device.h"
 #include "ops/dtypes.h"
 #include "ops/test_hooks.h"
@@ -46,12 +48,12 @@ Obstacle launch_host_scalar(const Operand& dst, const Operand& src) {
   return launch_fill(dst, element);
 }
 
-// The operands are not empty and do not overlap.
-void move(const Operand& dst, const Operand& src, bool non_blocking) {
+// The operands are not empty, and do not overlap unless the move is `in_place`.
+void move(const Operand& dst, const Operand& src, bool non_blocking, bool in_place = false) {
   Obstacle obstacle = copy_obstacle(dst.base, src.base);
   if (!obstacle) {
     const plan::Copy copy = normal_form(dst, src);
-    obstacle = launch_on(dst.base.device(), [&](plan::Sink& sink) { plan::plan_copy(copy, sink); });
+    obstacle = launch_on(dst.base.device(), [&](plan::Sink& sink) { plan::plan_copy(copy, sink); }, in_place);
   } else if (is_host_scalar(dst, src, non_blocking)) {
     obstacle = launch_host_scalar(dst, src);
   }
@@ -106,13 +108,45 @@ bool may_overlap(const Operand& dst, const Operand& src) {
   return dst.base.device() == src.base.device() && plan::may_overlap(written, read);
 }
 
+Overlap overlap_of(const Operand& dst, const Operand& src, const plan::View& written, const plan::View& read) {
+  if (!plan::may_overlap(written, read)) return Overlap::kNone;
+  if (is_same_data(dst, src)) return Overlap::kSameData;
+  if (dst.has_lazy_bit() || src.has_lazy_bit() || !plan::is_in_place(written, read)) return Overlap::kHazard;
+  if (dst.base.dtype() != src.base.dtype()) return Overlap::kInPlace;
+  return written.address == read.address ? Overlap::kSameData : Overlap::kHazard;
+}
+
+Overlap overlap_of(const Operand& dst, const Operand& src) {
+  const plan::View written = dst.to_write(), read = src.to_read();
+  return dst.base.device() == src.base.device() ? overlap_of(dst, src, written, read) : Overlap::kNone;
+}
+
+Distinct::Distinct(const Operand& src) : sizes(src.sizes), strides(src.strides) {
+  for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = strides[i] == 0 ? 1 : sizes[i];
+  // Windows that overlap hold fewer elements than they show.
+  if (const int64_t span = src.at_address(0).extent() / src.base.itemsize(); span < c10::multiply_integers(sizes)) {
+    sizes = {span};
+    strides = {1};
+    strides_in_copy = src.strides;
+    return;
+  }
+  strides_in_copy = c10::contiguous_strides(sizes);
+  for (size_t i = 0; i < sizes.size(); ++i) strides_in_copy[i] *= strides[i] != 0;
+}
+
+at::Tensor snapshot(const Operand& src) {
+  const Distinct distinct(src);
+  at::Tensor copy = allocate(distinct.sizes, src.base.scalar_type(), src.base.device());
+  move(copy, {src.base, distinct.sizes, distinct.strides, src.offset}, /*non_blocking=*/false);
+  copy.unsafeGetTensorImpl()->set_sizes_and_strides(src.sizes, distinct.strides_in_copy);
+  return copy;
+}
+
 void transfer(const Operand& dst, const Operand& src, bool non_blocking) {
   if (dst.is_empty()) return;
-  if (!may_overlap(dst, src)) return move(dst, src, non_blocking);
-  if (is_same_data(dst, src)) return;
-  const at::Tensor temporary = allocate(src.sizes, src.base.scalar_type(), src.base.device());
-  move(temporary, src, non_blocking);
-  move(dst, temporary, non_blocking);
+  const Overlap overlap = overlap_of(dst, src);
+  if (overlap == Overlap::kHazard) return move(dst, snapshot(src), non_blocking);
+  if (overlap != Overlap::kSameData) move(dst, src, non_blocking, overlap == Overlap::kInPlace);
 }
 
 void transfer_in_order(at::ArrayRef<Transfer> transfers, bool non_blocking) {

@@ -29,6 +29,27 @@ void transfer_disjoint(at::ArrayRef<Transfer> transfers, bool non_blocking = fal
 
 bool may_overlap(const Operand& dst, const Operand& src);
 
+enum class Overlap {
+  kNone,
+  kSameData,  // there is nothing to do
+  kInPlace,   // each element is read by the thread that then overwrites it
+  kHazard,
+};
+
+// The operands are not empty.
+Overlap overlap_of(const Operand& dst, const Operand& src);
+Overlap overlap_of(const Operand& dst, const Operand& src, const plan::View& written, const plan::View& read);
+
+// The part of a source that a temporary must hold, and the strides that show a contiguous copy of it as the source.
+struct Distinct {
+  at::DimVector sizes, strides, strides_in_copy;
+
+  explicit Distinct(const Operand& src);
+};
+
+// A copy of a non-empty source, in no more memory than its distinct elements take.
+at::Tensor snapshot(const Operand& src);
+
 // Checks that the dtype can hold `value` before it writes.
 void write_value(const Operand& dst, const at::Scalar& value);
 void write_zeros(const Operand& dst);

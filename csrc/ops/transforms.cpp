@@ -90,6 +90,37 @@ Tensor batched_zero(const Tensor& self) {
 
 Tensor batched_lift(const Tensor& self) { return gemscopy::clone(self, at::MemoryFormat::Contiguous); }
 
+std::vector<Tensor> batched_split(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) {
+  count_fallback(Reason::kVmap);
+  std::vector<Tensor> pieces = self.split_with_sizes_symint(split_sizes, dim);
+  for (Tensor& piece : pieces) piece = piece.clone(at::MemoryFormat::Contiguous);
+  return pieces;
+}
+
+// The older vmap would run aten's as_strided_copy on each example, and take every offset from the first one's start.
+Tensor batched_strided_copy(const Tensor& self, SymIntArrayRef size, SymIntArrayRef stride, OptionalSymInt offset) {
+  count_fallback(Reason::kVmap);
+  return self.as_strided_symint(size, stride, std::move(offset)).clone(at::MemoryFormat::Contiguous);
+}
+
+void add_batching_rules(torch::Library& m, bool is_older_vmap) {
+  for_each_op([&]<class Op>() {
+    if (is_older_vmap && std::is_same_v<Op, AsStridedCopy>) {
+      m.impl(Op::name, TORCH_FN(batched_strided_copy));
+    } else if constexpr (std::is_same_v<Op, Zero>) {
+      m.impl(Op::name, TORCH_FN(batched_zero));
+    } else if constexpr (std::is_same_v<Op, LiftFreshCopy>) {
+      m.impl(Op::name, TORCH_FN(batched_lift));
+    } else if constexpr (std::is_same_v<Op, Split>) {
+      m.impl(Op::name, TORCH_FN(batched_split));
+    } else if constexpr (std::is_same_v<Op, ForeachCopy>) {
+      m.impl(Op::name, TORCH_FN(copy_one_by_one<gemscopy::copy_>));
+    } else {
+      m.impl(Op::name, torch::CppFunction::makeFromBoxedFunction<&batch_by_aten>());
+    }
+  });
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(gemscopy, Functionalize, m) {
@@ -110,18 +141,9 @@ TORCH_LIBRARY_IMPL(gemscopy, Tracer, m) {
   m.impl(SplitOut::name, TORCH_FN(split_then_store<gemscopy::lift_fresh_copy_out>));
 }
 
-TORCH_LIBRARY_IMPL(gemscopy, FuncTorchBatched, m) {
-  for_each_op([&]<class Op>() {
-    if constexpr (std::is_same_v<Op, Zero>) {
-      m.impl(Op::name, TORCH_FN(batched_zero));
-    } else if constexpr (std::is_same_v<Op, LiftFreshCopy>) {
-      m.impl(Op::name, TORCH_FN(batched_lift));
-    } else if constexpr (std::is_same_v<Op, ForeachCopy>) {
-      m.impl(Op::name, TORCH_FN(copy_one_by_one<gemscopy::copy_>));
-    } else {
-      m.impl(Op::name, torch::CppFunction::makeFromBoxedFunction<&batch_by_aten>());
-    }
-  });
-}
+TORCH_LIBRARY_IMPL(gemscopy, FuncTorchBatched, m) { add_batching_rules(m, false); }
+
+// The older vmap, behind `vectorize=True` and `is_grads_batched`.
+TORCH_LIBRARY_IMPL(gemscopy, Batched, m) { add_batching_rules(m, true); }
 
 }  // namespace gemscopy::ops

@@ -1,9 +1,9 @@
 // Bumps the version counter of whatever an op writes, so that autograd notices overwritten saved tensors.
 #include <ATen/core/LegacyTypeDispatch.h>
-#include <c10/core/InferenceMode.h>
 #include <torch/library.h>
 
 #include "ops/dispatch.h"
+#include "ops/route.h"
 
 namespace gemscopy::ops {
 namespace {
@@ -13,7 +13,7 @@ enum class Writes { kFirst, kLast };
 // aten makes this check with the bump, after it has written.
 void check_writable(at::TensorList written) {
   for (const at::Tensor& tensor : written) {
-    TORCH_CHECK(!tensor.is_inference() || c10::InferenceMode::is_enabled(),
+    TORCH_CHECK(!is_read_only(tensor),
                 "Inplace update to inference tensor outside InferenceMode is not allowed. "
                 "You can make a clone to get a normal tensor before doing inplace update.");
   }

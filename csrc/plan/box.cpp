@@ -217,6 +217,19 @@ bool has_runs(const Copy& copy) {
          std::ranges::find(copy.dims, copy.src_width, &Dim::src) != copy.dims.end();
 }
 
+// A box that juts out of the view reads whatever lies between the view's first byte and its last.
+bool may_read_between_elements(const Copy& copy) {
+  if (copy.src_storage.is_mapped) return true;
+  Dims dims = copy.dims;
+  dims.sort_by_source();
+  int64_t gapless_bytes = copy.src_width;
+  for (const Dim& dim : dims) {
+    if (dim.src > gapless_bytes) return false;
+    gapless_bytes += (dim.size - 1) * dim.src;
+  }
+  return true;
+}
+
 Copy in_half_words(Copy copy) {
   const bool has_rows = copy.has_contiguous_rows();
   const int width = copy.dst_width = copy.src_width /= 2;
@@ -232,7 +245,9 @@ bool launch_box(const Copy& copy, Sink& sink, int64_t shortest_read) {
   const int64_t bytes = copy.weight() * copy.dst_width;
   const Variant* variant = cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
                                     [&](const Variant& v) { return bytes < kManyWavesBytes ? v.block : -v.block; });
-  if (variant == nullptr || !copy.src_storage_aligned || copy.dims.rank() > kMostDims || !has_runs(copy)) return false;
+  if (variant == nullptr || !copy.src_storage.is_aligned || copy.dims.rank() > kMostDims || !has_runs(copy))
+    return false;
+  if (!may_read_between_elements(copy)) return false;
   Box box(copy);
   // A ninth of the shared memory is left for the padding between runs.
   box.grow(std::clamp<int64_t>(bytes / kBoxesToFillGpu, 2 * kSmallestBox, variant->block / 9 * 8));

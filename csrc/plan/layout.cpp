@@ -105,7 +105,7 @@ Copy normalize(const View& dst, const View& src, Casting casting) {
   copy.dst_width = dst.width;
   copy.src_width = src.width;
   copy.casting = casting;
-  copy.src_storage_aligned = src.is_storage_aligned;
+  copy.src_storage = src.storage;
   for (size_t inner = 1; inner <= dst.sizes.size(); ++inner) {
     const size_t d = dst.sizes.size() - inner;
     // A destination stride of 0 writes one place many times, and once is enough.

@@ -9,13 +9,19 @@
 
 namespace gemscopy::plan {
 
+// What a kernel may read beside a view's own bytes.
+struct Surroundings {
+  bool is_aligned = true;  // the storage starts on a vector, so reading the view's first chunk whole is in bounds
+  bool is_mapped = true;   // so are the gaps inside the view. Memory from outside torch may have holes there
+};
+
 // A non-empty view. Strides count elements and are not negative; its extent in bytes fits in 63 bits.
 struct View {
   uint64_t address;
   int width;
   std::span<const int64_t> sizes;
   std::span<const int64_t> strides;
-  bool is_storage_aligned = true;  // to a vector, as all of torch's own memory is
+  Surroundings storage = {};
 
   int64_t extent() const;
 };
@@ -39,6 +45,8 @@ struct Dim {
 // Dimensions, innermost first. They live on the stack, and copying them copies only those in use.
 class Dims {
  public:
+  static constexpr int kMostDims = 64;  // fewer than 2^63 elements have at most 62 dimensions of size 2 or more
+
   Dims() {}
   Dims(const Dims& other) { *this = other; }
   Dims& operator=(const Dims& other) {
@@ -66,7 +74,7 @@ class Dims {
 
  private:
   int rank_ = 0;
-  Dim dims_[64];  // fewer than 2^63 elements have at most 62 dimensions of size 2 or more
+  Dim dims_[kMostDims];
 };
 
 // The largest power of two, up to `limit`, that divides `start` and one side's strides of `dims`.
@@ -79,8 +87,7 @@ struct Copy {
   int dst_width, src_width;
   Casting casting;
   Dims dims;
-  // Whether the source's storage is aligned, so that reading its first chunk whole is in bounds.
-  bool src_storage_aligned = true;
+  Surroundings src_storage;
   int size_scale = 1;  // tests raise it, so that a small copy is planned like a large one
 
   // The count, for the rules that ask whether a copy is large enough to repay a kernel.

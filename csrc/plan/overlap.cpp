@@ -1,34 +1,62 @@
 #include "plan/overlap.h"
 
+#include <numeric>
+
 namespace gemscopy::plan {
 namespace {
 
 // Past this many views over one address, the pairwise proofs would no longer be linear.
 constexpr size_t kMostInterleaved = 64;
 
-// The length of the stretch, modulo `pitch`, that holds every byte of the view.
-uint64_t extent_modulo(const View& view, uint64_t pitch) {
-  uint64_t extent = view.width;
-  for (size_t i = 0; i < view.sizes.size(); ++i) {
-    if (view.sizes[i] > 1) extent += (view.sizes[i] - 1) * (view.strides[i] * view.width % pitch);
+// Counted forwards from one view's first element and backwards from the other's last, two elements meet if their
+// offsets add up to the distance between those ends. So the question is whether multiples of the strides make a sum.
+class SumSearch {
+ public:
+  SumSearch(const View& a, const View& b) : slack_(a.width + b.width - 2) {
+    for (const View* view : {&a, &b}) {
+      for (size_t i = 0; i < view->sizes.size(); ++i) {
+        if (view->sizes[i] == 1 || view->strides[i] == 0) continue;
+        const uint64_t step = view->strides[i] * view->width;
+        *end_++ = {step, step * (view->sizes[i] - 1), 0};
+      }
+    }
+    std::ranges::sort(terms_, end_, std::greater(), &Term::step);
+    uint64_t reach = slack_;
+    for (Term* term = end_; term-- != terms_; reach += term->span) term->later_reach = reach;
   }
-  return extent;
-}
 
-// Column blocks of a matrix, and even and odd elements, keep to separate stretches modulo one of the strides.
-bool separated_by_a_stride_of(const View& a, const View& b) {
-  for (size_t i = 0; i < a.sizes.size(); ++i) {
-    if (a.sizes[i] == 1 || a.strides[i] == 0) continue;
-    const uint64_t pitch = a.strides[i] * a.width;
-    const uint64_t b_start = (b.address % pitch + pitch - a.address % pitch) % pitch;
-    if (extent_modulo(a, pitch) <= b_start && extent_modulo(b, pitch) <= pitch - b_start) return true;
+  bool may_reach(uint64_t sum) { return may_reach(sum, terms_); }
+
+ private:
+  static constexpr int kMostSteps = 4096;  // slices of one tensor take about one for each dimension
+
+  struct Term {
+    uint64_t step, span, later_reach;
+  };
+
+  bool may_reach(uint64_t sum, const Term* term) {
+    if (sum <= slack_ || ++steps_ > kMostSteps) return true;
+    if (term == end_) return false;
+    const uint64_t step = term->step;
+    const uint64_t fewest = sum > term->later_reach ? (sum - term->later_reach - 1) / step + 1 : 0;
+    uint64_t most = std::min(sum, term->span) / step;
+    if (const Term* next = term + 1; next != end_ && fewest < most) {
+      // Any further count could be traded for steps of the next term.
+      most = std::min(most, (sum - std::min(sum, next->span)) / step + next->step / std::gcd(step, next->step));
+    }
+    for (uint64_t count = fewest; count <= most; ++count) {
+      if (may_reach(sum - count * step, term + 1)) return true;
+    }
+    return false;
   }
-  return false;
-}
 
-bool interleave(const View& a, const View& b) {
-  return separated_by_a_stride_of(a, b) || separated_by_a_stride_of(b, a);
-}
+  uint64_t slack_;  // how far short of the sum two elements still share a byte
+  int steps_ = 0;
+  Term terms_[2 * Dims::kMostDims];
+  Term* end_ = terms_;
+};
+
+bool meet(const View& a, const View& b, uint64_t b_end) { return SumSearch(a, b).may_reach(b_end - 1 - a.address); }
 
 struct Range {
   uint64_t begin, end;
@@ -40,14 +68,24 @@ struct Range {
 bool may_overlap_open(std::vector<Range>& open, const Range& next) {
   std::erase_if(open, [&](const Range& range) { return range.end <= next.begin; });
   return open.size() > kMostInterleaved ||
-         std::ranges::any_of(open, [&](const Range& range) { return !interleave(*range.view, *next.view); });
+         std::ranges::any_of(open, [&](const Range& range) { return meet(*range.view, *next.view, next.end); });
 }
 
 }  // namespace
 
 bool may_overlap(const View& a, const View& b) {
-  const bool ranges_meet = a.address < b.address + b.extent() && b.address < a.address + a.extent();
-  return ranges_meet && !interleave(a, b);
+  const uint64_t b_end = b.address + b.extent();
+  return a.address < b_end && b.address < a.address + a.extent() && meet(a, b, b_end);
+}
+
+bool is_in_place(const View& dst, const View& src) {
+  const Copy copy = normalize(dst, src, {.cast = 0});  // as a cast, so that elements keep their widths
+  uint64_t reach = std::max(dst.address + dst.width, src.address + src.width) - std::min(dst.address, src.address);
+  for (const Dim& dim : copy.dims) {
+    if (dim.size > 1 && (dim.dst != dim.src || static_cast<uint64_t>(dim.dst) < reach)) return false;
+    reach += (dim.size - 1) * dim.dst;
+  }
+  return true;
 }
 
 bool any_may_overlap(std::span<const View> destinations, std::span<const View> sources) {

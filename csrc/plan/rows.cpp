@@ -44,7 +44,7 @@ bool launch_rows(const Copy& copy, Dims dims, int vec, int64_t tail, Sink& sink)
 }
 
 const Variant* realigning_variant(Family family, const Copy& copy) {
-  const bool possible = copy.is_raw() && copy.has_contiguous_rows() && copy.src_storage_aligned &&
+  const bool possible = copy.is_raw() && copy.has_contiguous_rows() && copy.src_storage.is_aligned &&
                         copy.dims[0].size * copy.dst_width >= kVectorBytes;
   return possible ? shallowest(variants_of(family, 1, 1), false, copy.dims.rank() - 1) : nullptr;
 }

@@ -110,7 +110,7 @@ bool launch_tile(const Copy& copy, const Sides& sides, Sink& sink) {
 
 bool launch_tile_ragged(const Copy& copy, const Sides& sides, Sink& sink) {
   const int vec = kVectorBytes / copy.dst_width;
-  if (!has_contiguous_runs(copy, sides) || !copy.src_storage_aligned || sides.b_run < vec) return false;
+  if (!has_contiguous_runs(copy, sides) || !copy.src_storage.is_aligned || sides.b_run < vec) return false;
   const int halo = dst_run_alignment(copy, sides) == kSectorBytes ? 0 : kSectorBytes / copy.dst_width;
   if (halo != 0 && sides.b_run < kShortestRealignedRun) return false;
   const auto tile = [&](const Variant& variant) {

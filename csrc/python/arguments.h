@@ -33,8 +33,15 @@ inline bool read(PyObject* object, at::Scalar& value) {
     value = integer;
     return true;
   }
-  if (!PyFloat_CheckExact(object)) return false;
-  value = PyFloat_AS_DOUBLE(object);
+  if (PyFloat_CheckExact(object)) {
+    value = PyFloat_AS_DOUBLE(object);
+  } else if (PyBool_Check(object)) {
+    value = object == Py_True;
+  } else if (PyComplex_CheckExact(object)) {
+    value = c10::complex<double>(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+  } else {
+    return false;
+  }
   return true;
 }
 

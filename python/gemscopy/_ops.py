@@ -54,6 +54,8 @@ def copy_(dst: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Tens
     result: Tensor = NotImplemented if is_dynamo_compiling() else fast.copy_(dst, src, non_blocking)
     if result is NotImplemented:
         operands = checked.tensor("dst", dst), checked.source(src)
+        if operands[1] is not src:  # a number, which the native module takes once it is a tensor
+            return copy_(*operands, non_blocking)
         result = _call("copy_", operands, *operands, checked.boolean("non_blocking", non_blocking))
     return result
 

@@ -120,7 +120,7 @@ bool plan_random_case() {
 
   const View dst{512 + static_cast<uint64_t>(dst_offset) * dst_width, dst_width, sizes, dst_strides};
   const View src{512 + static_cast<uint64_t>(src_offset) * src_width, src_width, sizes, src_strides};
-  REQUIRE(may_overlap(dst, dst) && may_overlap(dst, src) == may_overlap(src, dst));
+  REQUIRE(may_overlap(dst, dst) && (may_overlap(dst, src) || dst.address != src.address));
   const Copy copy = normalize(dst, src, {casts ? cast_between(Kind::kSigned, Kind::kFloat) : kRaw});
   for (int job = 0; job < 3; ++job) {
     Checker checker;
@@ -149,22 +149,24 @@ void check_partition() {
 
 // Returns whether two small views were proved apart although their ranges meet.
 bool check_overlap_proof() {
-  const Values sizes{1 + below(4), 1 + below(4)}, a_strides{below(14), below(4)};
-  const Values b_strides = below(2) != 0 ? a_strides : Values{below(14), below(4)};
+  const auto some = [](int64_t least, int64_t limit) {
+    return Values{least + below(limit), least + below(limit), least + below(limit / 3)};
+  };
+  const Values sizes = some(1, 6), a_strides = some(0, 30), b_strides = below(2) != 0 ? a_strides : some(0, 30);
   const View a{static_cast<uint64_t>(2 * below(12)), 2, sizes, a_strides},
-      b{static_cast<uint64_t>(below(24)), 1 << below(2), sizes, b_strides};
+      b{static_cast<uint64_t>(below(24)), 1 << below(3), sizes, b_strides};
   const auto bytes_of = [&](const View& view) {
     std::set<uint64_t> bytes;
-    for (int64_t i = 0; i < sizes[0] * sizes[1] * view.width; ++i) {
-      const int64_t element = i / view.width;
-      bytes.insert(view.address + i % view.width +
-                   view.width * (element / sizes[1] * view.strides[0] + element % sizes[1] * view.strides[1]));
+    for (int64_t i = 0; i < sizes[0] * sizes[1] * sizes[2] * view.width; ++i) {
+      int64_t index = i / view.width, offset = 0;
+      for (int d = 0; d < 3; ++d) offset += std::exchange(index, index / sizes[d]) % sizes[d] * view.strides[d];
+      bytes.insert(view.address + i % view.width + view.width * offset);
     }
     return bytes;
   };
   const std::set<uint64_t> in_a = bytes_of(a), in_b = bytes_of(b);
   const bool overlap = std::ranges::any_of(in_a, [&](uint64_t byte) { return in_b.contains(byte); });
-  REQUIRE(!overlap || may_overlap(a, b));
+  REQUIRE(overlap == may_overlap(a, b) && overlap == may_overlap(b, a));
   REQUIRE(any_may_overlap({&a, 1}, {&b, 1}) == may_overlap(a, b));
   return !may_overlap(a, b) && *in_a.begin() < *in_b.rbegin() && *in_b.begin() < *in_a.rbegin();
 }

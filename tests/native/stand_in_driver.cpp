@@ -14,12 +14,14 @@ int setting(const char* name, int otherwise) {
   return value != nullptr ? std::atoi(value) : otherwise;
 }
 
-const bool logs = setting("STAND_IN_LOG", 0);
-const int launch_error = setting("STAND_IN_LAUNCH_ERROR", 0);
-
-// A context is its device's ordinal plus one. A module or function is the context that it was loaded in.
+// A context's last digit is its device's ordinal plus one. A primary context has no other digit.
 thread_local std::vector<intptr_t> contexts;
 intptr_t current() { return contexts.empty() ? 0 : contexts.back(); }
+
+void log(const char* action) {
+  std::printf("%s in context %ld\n", action, current());
+  std::fflush(stdout);
+}
 
 }  // namespace
 
@@ -58,6 +60,16 @@ int cuCtxGetCurrent(intptr_t* context) {
   return 0;
 }
 
+int cuCtxGetDevice(int* device) {
+  *device = current() % 10 - 1;
+  return current() == 0 ? kInvalidContext : 0;
+}
+
+int cuCtxSetCurrent(intptr_t context) {
+  (contexts.empty() ? contexts.emplace_back() : contexts.back()) = context;
+  return 0;
+}
+
 int cuCtxPushCurrent_v2(intptr_t context) {
   contexts.push_back(context);
   return 0;
@@ -71,24 +83,34 @@ int cuCtxPopCurrent_v2(intptr_t* context) {
 
 int cuThreadExchangeStreamCaptureMode(int*) { return 0; }
 
-int cuModuleLoadData(intptr_t* module, const char* image) {
-  *module = current();
-  if (logs) std::printf("load %s on %ld\n", std::strncmp(image, "\177ELF", 4) == 0 ? "cubin" : "ptx", current() - 1);
-  std::fflush(stdout);
-  return current() == 0 ? kInvalidContext : setting("STAND_IN_LOAD_ERROR", 0);
-}
-
-int cuModuleGetFunction(intptr_t* function, intptr_t module, const char*) {
-  *function = module;
+int cuModuleGetLoadingMode(int* mode) {
+  *mode = setting("STAND_IN_LOADING_MODE", 2);
   return 0;
 }
 
-int cuLaunchKernel(intptr_t function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
-                   void**, void**) {
-  if (logs) {
-    std::printf("launch on %ld\n", current() - 1);
-    std::fflush(stdout);
-  }
-  return function == current() ? launch_error : kInvalidContext;
+// A library and its kernel are their image.
+int cuLibraryLoadData(const char** library, const char* image, void*, void*, unsigned, void*, void*, unsigned) {
+  *library = image;
+  log("read a library");
+  return 0;
+}
+
+int cuLibraryGetKernel(const char** kernel, const char* library, const char*) {
+  *kernel = library;
+  return 0;
+}
+
+int cuKernelGetFunction(const char** function, const char* kernel) {
+  static int loads = 0;
+  *function = kernel;
+  log(std::strncmp(kernel, "\177ELF", 4) == 0 ? "load cubin" : "load ptx");
+  if (current() == 0) return kInvalidContext;
+  return ++loads > setting("STAND_IN_GOOD_LOADS", 0) ? setting("STAND_IN_LOAD_ERROR", 0) : 0;
+}
+
+int cuLaunchKernel(const char*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
+                   void**) {
+  log("launch");
+  return current() == 0 ? kInvalidContext : setting("STAND_IN_LAUNCH_ERROR", 0);
 }
 }

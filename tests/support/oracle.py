@@ -24,6 +24,7 @@ class Recorder:
     def __init__(self, target):
         self._target, self._root = target, self
         self.tensors = self.before = ()
+        self.was_called = False
 
     def __getattr__(self, name):
         child = Recorder(getattr(self._target, name))
@@ -33,7 +34,7 @@ class Recorder:
     def __call__(self, *args, **kwargs):
         root = self._root
         root.tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
-        root.before = root.snapshot()
+        root.before, root.was_called = root.snapshot(), True
         return self._target(*args, **kwargs)
 
     def snapshot(self):
@@ -52,13 +53,15 @@ def _attempt(call, namespace):
             return ops, error
 
 
-def assert_like_aten(call, versions=True):
-    """`call(ops)` makes fresh tensors and calls one op. Returns what gemscopy did, and the result or error."""
+def assert_like_aten(call, raises=False, versions=True):
+    """`call(ops)` makes fresh tensors and calls one op, which `raises` or not. Returns our activity and result."""
     with activity() as seen:
         ours, result = _attempt(call, torch.ops.gemscopy)
     theirs, expected = _attempt(call, torch.ops.aten)
-    if isinstance(expected, Exception) or isinstance(result, Exception):
+    assert isinstance(expected, Exception) == raises, f"aten gave {expected!r}"
+    if raises or isinstance(result, Exception):
         assert type(result) is type(expected), f"gemscopy gave {result!r}, and aten {expected!r}"
+        assert ours.was_called, "the call failed before it reached the op"
         assert ours.snapshot() == ours.before, "a call that raises must change nothing"
         return seen, result
     for actual, wanted in zip(tree_leaves(result), tree_leaves(expected), strict=True):

@@ -98,3 +98,8 @@ class Layout:
 def meta(*shape):
     """Slice or permute this to describe a layout."""
     return torch.empty(shape, device="meta")
+
+
+def foreign(tensor):
+    """The same memory, as if another library or process owned it."""
+    return torch.from_dlpack(tensor)

@@ -1,0 +1,1 @@
+"""Random calls, valid and not, compared with aten's. Run it with scripts/fuzz."""

@@ -1,0 +1,162 @@
+"""A draw for each aten op that the override serves. They aim at every path of aten's CUDA kernels."""
+
+import dataclasses
+import math
+
+import torch
+
+from support.tensors import CASTABLE, OTHER_FLOAT8, Layout
+
+from .draws import FORMATS, VALUES, Draw, Spec, draw_cat, draw_fill, draw_foreach, draw_pair, draw_split
+
+OPAQUE = [torch.bits8, torch.bits16, torch.float4_e2m1fn_x2, torch.uint4]  # to cast one is a device-side assert
+ODD_DTYPES = [torch.complex32, *OTHER_FLOAT8, *OPAQUE]
+
+
+class OverrideDraw(Draw):
+    """Also draws what our kernels must leave alone. `homes` names the buffers in "foreign" or "host" memory."""
+
+    def __init__(self, seed, most_elements):
+        super().__init__(seed, most_elements)
+        self.homes = {}
+        self.packing = self.rng.choice([None, None, None, "contiguous", "contiguous", "dense"])
+        self.oddness = self.rng.choice([0, 0, 0, 0, 0.15])
+        if self.rarely(0.05):
+            self.usual_dtype = self.rng.choice(ODD_DTYPES)
+
+    def dtype(self, chance_of_another=0.35):
+        return super().dtype(0 if self.usual_dtype in OPAQUE else chance_of_another)
+
+    def layout(self, shape, repeats=0.0):
+        if self.packing is None or self.rarely(0.02):
+            return super().layout(shape, repeats)
+        order = self.rng.sample(range(len(shape)), len(shape)) if self.packing == "dense" else range(len(shape))
+        stride = torch.empty_permuted(shape, list(order), device="meta").stride()
+        return Layout(tuple(shape), stride, self.rng.choice([0, 0, 1, 16]))
+
+    def tensor(self, shape, dtype, repeats=0.0, beside=None):
+        spec = super().tensor(shape, dtype, repeats, beside)
+        if self.rarely(self.oddness):
+            self.homes[spec.buffer] = self.rng.choice(["foreign", "foreign", "host"])
+        can_be_lazy = self.buffers[spec.buffer][0] in (torch.float16, torch.float32, torch.int32, torch.complex64)
+        return dataclasses.replace(spec, is_lazy=can_be_lazy and self.rarely(self.oddness))
+
+    def laid_out_as(self, spec, dtype):
+        self.buffers.append((dtype, spec.layout.end))
+        return Spec(len(self.buffers) - 1, spec.layout)
+
+    def same_bytes_as(self, spec):
+        own = self.buffers[spec.buffer][0]
+        others = [dtype for dtype in CASTABLE if dtype.itemsize == own.itemsize and own not in ODD_DTYPES]
+        return Spec(spec.buffer, spec.layout, self.rng.choice(others or [None]))
+
+    def slices_of_one_buffer(self):
+        """Two views of one shape, which interleave and often share no element."""
+        shape = self.shape()[:3]
+        steps = [[self.rng.choice([1, 1, 2, 2, 3]) for _ in shape] for _ in range(2)]
+        whole = torch.empty([3 * size + self.rng.randint(2, 3) for size in shape], device="meta")
+        self.buffers.append((self.usual_dtype, whole.numel()))
+
+        def cut(size, step):
+            start = self.rng.choice([0, 1, 2, (3 - step) * size])
+            return slice(start, start + size * step, step)
+
+        steps[1] = steps[self.rarely(0.4)]
+        return [Spec(len(self.buffers) - 1, Layout.of(whole[tuple(map(cut, shape, side))])) for side in steps]
+
+
+def draw_copy(draw):
+    if draw.rarely(0.15):
+        return tuple(draw.slices_of_one_buffer()), {}
+    if draw.rarely(0.15):
+        src = draw.source()
+        return (draw.same_bytes_as(src), src), {}
+    return draw_pair(draw), {"non_blocking": draw.rarely(0.2)}
+
+
+def draw_foreach_copy(draw):
+    if draw.packing is None:
+        dsts, srcs = draw_foreach(draw)[0]
+    else:
+        srcs = [draw.source(dtype=draw.dtype(0.03)) for _ in range(draw.rng.choice([1, 2, 3, 9]))]
+        dtype = draw.dtype(0.6)
+        dsts = [draw.laid_out_as(src, draw.dtype(1) if draw.rarely() else dtype) for src in srcs]
+        if draw.rarely(0.1):
+            dsts[0] = draw.same_bytes_as(srcs[0])
+    return (dsts, srcs[draw.rarely() :]), {}
+
+
+def draw_fill_from_tensor(draw):
+    self = draw.source()
+    value = draw.tensor((1,) if draw.rarely() else (), draw.dtype(), beside=self)
+    if value.buffer != self.buffer and draw.rarely(0.7):
+        draw.homes[value.buffer] = "host"
+    return (self, value), {}
+
+
+def draw_cat_out(draw):
+    (tensors, dim), options = draw_cat(draw, with_out=True)
+    out = options["out"]
+    if draw.rarely(0.1):  # an input in out's own buffer, perhaps in its own place
+        strides = out.layout.stride if len(out.layout.shape) == len(tensors[0].layout.shape) else None
+        layout = Layout(
+            tensors[0].layout.shape, strides or tensors[0].layout.stride, out.layout.offset + draw.rarely(0.3)
+        )
+        dtype, length = draw.buffers[out.buffer]
+        draw.buffers[out.buffer] = dtype, max(length, layout.end)
+        tensors[0] = Spec(out.buffer, layout)
+    elif draw.rarely(0.2):
+        out = draw.destination(draw.maybe_wrong(out.layout.shape), draw.dtype(0.5))
+    return (tensors, dim), {"out": out}
+
+
+def draw_split_out(draw):
+    (source, sizes, dim), options = draw_split(draw, with_out=True)
+    outs = options["out"][draw.rarely() :]
+    if outs and draw.rarely(0.05):
+        outs[-1] = draw.destination(draw.shape()[:2], draw.usual_dtype)
+    return (source, sizes, dim), {"out": outs}
+
+
+def draw_pad(draw):
+    source = draw.source()
+    amounts = draw.rng.choice([[0], [0, 1, 2, 5], [0, 1, 2, 5], [0, 1, -1, -3]])
+    count = 2 * min(draw.rng.randint(0, len(source.layout.shape)) + draw.rarely(), 4) + draw.rarely()
+    value = draw.rng.choice(VALUES + [0] * 10)
+    return (source, [draw.rng.choice(amounts) for _ in range(count)], value), {}
+
+
+def draw_roll(draw):
+    source = draw.source()
+    dims = [draw.dim(len(source.layout.shape)) for _ in range(draw.rng.choice([0, 1, 1, 1, 2, 2, 3, 5]))]
+    most = draw.rng.choice([2, math.prod(source.layout.shape) + 2, 2**40])
+    count = draw.rng.randint(0, 3) if draw.rarely() else max(len(dims), 1)
+    return (source, [draw.rng.randint(-most, most) for _ in range(count)], dims), {}
+
+
+def draw_format(draw):
+    return draw.rng.choice([*FORMATS, torch.preserve_format, torch.channels_last_3d if draw.rarely(0.3) else None])
+
+
+def draw_to_copy(draw):
+    options = {"dtype": draw.dtype(0.8), "memory_format": draw_format(draw)}
+    if draw.rarely(0.1):
+        options |= draw.rng.choice([{"device": "cpu"}, {"layout": torch.strided}, {"layout": torch.sparse_coo}])
+    return (draw.source(),), options
+
+
+DRAWS = {
+    "copy_.default": draw_copy,
+    "_foreach_copy_.default": draw_foreach_copy,
+    "clone.default": lambda draw: ((draw.source(),), {"memory_format": draw_format(draw)}),
+    "_to_copy.default": draw_to_copy,
+    "zero_.default": lambda draw: draw_fill(draw, None),
+    "fill_.Scalar": lambda draw: draw_fill(draw, VALUES),
+    "fill_.Tensor": draw_fill_from_tensor,
+    "cat.default": lambda draw: draw_cat(draw, with_out=False),
+    "cat.out": draw_cat_out,
+    "split_with_sizes_copy.default": lambda draw: draw_split(draw, with_out=False),
+    "split_with_sizes_copy.out": draw_split_out,
+    "constant_pad_nd.default": draw_pad,
+    "roll.default": draw_roll,
+}

@@ -1,0 +1,59 @@
+"""A seeded few of the fuzzer's cases, and checks of the fuzzer itself."""
+
+import pytest
+import torch
+
+import gemscopy
+from fuzzer import named, override, override_draws
+from fuzzer.run import run_seeds
+from support.backends import activity
+from support.dispatcher import replaced_ops
+
+
+@pytest.mark.parametrize(("device", "cases"), [("cpu", 500), pytest.param("cuda", 3000, marks=pytest.mark.gpu)])
+def test_named_ops(device, cases):
+    with activity() as seen:
+        counts, faults, _ = run_seeds(named.run_case, range(cases), device, 4000)
+    assert not faults, faults[0]
+    assert seen.launches > cases / 2 and set(seen.fallbacks) <= {"dtype"}
+    assert {name for name, is_valid in counts if is_valid} == set(named.DRAWS)
+
+
+@pytest.mark.parametrize(("device", "cases"), [("cpu", 1000), pytest.param("cuda", 3000, marks=pytest.mark.gpu)])
+def test_override(device, cases):
+    with activity() as seen:
+        counts, faults, _ = run_seeds(override.run_case, range(cases), device, 4000)
+    assert not faults, faults[0]
+    assert seen.launches > cases / 2 and {"invalid", "dtype", "foreign_memory"} <= set(seen.fallbacks)
+    assert {name for name, is_valid in counts if is_valid} == set(override_draws.DRAWS)
+
+
+def test_every_replaced_op_has_a_draw(kernels):
+    assert replaced_ops() == set(override_draws.DRAWS)
+
+
+def wrong_values(out):
+    out.detach().view(torch.uint8).bitwise_not_()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [wrong_values, torch.autograd.graph.increment_version, lambda out: out.new_ones(2).resize_(-1)],
+    ids=["values", "version", "error"],
+)
+def test_the_override_mode_notices_a_wrong(monkeypatch, spoil):
+    def clone(tensor, **options):
+        result = torch.clone(tensor, **options)
+        if gemscopy.is_enabled() and result.dim() == 1 and result.stride() == (1,):
+            spoil(result)
+        return result
+
+    monkeypatch.setattr(override, "NAMES", ["clone.default"])
+    monkeypatch.setattr(override, "function_of", lambda name, is_boxed: clone)
+    assert run_seeds(override.run_case, range(40), "cpu", 100)[1]
+
+
+def test_the_oracle_lets_a_broadcast_view_be_copied_to_itself(kernels):
+    view = kernels.arange(3, 1).expand(3, 4)
+    for copy in (torch.Tensor.copy_, gemscopy.copy_, named.copy_through_a_temporary):
+        assert copy(view, view.view_as(view)).tolist() == [[0] * 4, [1] * 4, [2] * 4]
