@@ -3,27 +3,36 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import divide, pointer
 from .casts import FLOAT, RAW, UNSIGNED, decode_float, decode_integer, encode, kinds
 from .ptx import load_chunk, store_chunk, table_word
 
-
 # Note [Table argument]
 # The pieces travel in the kernel's arguments, so nothing is uploaded and CUDA graphs can capture the
 # launch. Triton has no array parameter: the compiler widens the first parameter in the PTX.
-# In 32-bit words, the table holds the piece count and the e4m3fn mode; then (first program, position)
-# for each piece; and at each position dst (2 words), src (2), count, format and a walk.
+# The table holds a header, then an entry for each piece, then the pieces. An entry's position counts words.
 # A format's bytes are, from the lowest: rank, source width, destination width, cast.
+HEADER = {"count": arg.Int, "saturate": arg.Int}
+ENTRY = {"first_program": arg.Int, "position": arg.Int}
+PIECE = {"dst": arg.Address, "src": arg.Address, "count": arg.Int, "format": arg.Int, "dims": arg.Walk}
+
+PIECE_COUNT, SATURATE, ENTRIES = map(tl.constexpr, arg.word_offsets(HEADER))
+FIRST_PROGRAM, POSITION, ENTRY_WORDS = map(tl.constexpr, arg.word_offsets(ENTRY))
+DST_AT, SRC_AT, COUNT_AT, FORMAT_AT, DIMS_AT, _ = map(tl.constexpr, arg.word_offsets(PIECE))
+
+
 @triton.jit
 def find_piece(table):
     low = 0
-    high = table_word(table, 0)
+    high = table_word(table, PIECE_COUNT)
     while high - low > 1:
         middle = (low + high) >> 1
-        reached = table_word(table, 2 + 2 * middle) <= tl.program_id(0)
+        reached = table_word(table, ENTRIES + FIRST_PROGRAM + ENTRY_WORDS * middle) <= tl.program_id(0)
         low = tl.where(reached, middle, low)
         high = tl.where(reached, high, middle)
-    return table_word(table, 2 + 2 * low), table_word(table, 3 + 2 * low)
+    first_program = table_word(table, ENTRIES + FIRST_PROGRAM + ENTRY_WORDS * low)
+    return first_program, table_word(table, ENTRIES + POSITION + ENTRY_WORDS * low)
 
 
 @triton.jit
@@ -82,17 +91,20 @@ def cast_elements(dst, src, mask, src_width, dst_width, cast, saturate, MODE: tl
 
 
 @triton.jit
-def batch(table, MODE: tl.constexpr, BLOCK: tl.constexpr):
+def batch(
+    table: arg.Table,
+    MODE: tl.constexpr, BLOCK: tl.constexpr,
+):  # fmt: skip
     first_program, at = find_piece(table)
     index = (tl.program_id(0) - first_program) * BLOCK + tl.arange(0, BLOCK)
-    mask = index < table_word(table, at + 4)
-    fields = table_word(table, at + 5)
+    mask = index < table_word(table, at + COUNT_AT)
+    fields = table_word(table, at + FORMAT_AT)
     src_width = (fields >> 8) & 0xFF
-    dst_offset, src_offset = table_walk(table, at + 6, fields & 0xFF, index)
-    dst = table_address(table, at) + dst_offset
-    src = table_address(table, at + 2) + src_offset
+    dst_offset, src_offset = table_walk(table, at + DIMS_AT, fields & 0xFF, index)
+    dst = table_address(table, at + DST_AT) + dst_offset
+    src = table_address(table, at + SRC_AT) + src_offset
     if MODE == RAW:
         move_words(dst, src, mask, src_width)
     else:
-        saturate = table_word(table, 1)
+        saturate = table_word(table, SATURATE)
         cast_elements(dst, src, mask, src_width, (fields >> 16) & 0xFF, fields >> 24, saturate, MODE)

@@ -3,12 +3,13 @@
 Unlike the two sides of a tile, the two runs may share dimensions, so short ones cost nothing. Source rows are
 read in words and scattered into shared memory, which holds each destination run at its own alignment. The
 runs then leave in whole sectors. `src` is rounded down to a word, and the source spans bytes
-[src_begin, src_end) from there. csrc/plan/box.cpp chooses the box.
+[src_begin, src_end) from there. csrc/plan/families/box.cpp chooses the box.
 """
 
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import grid_position, pointer, quotient_and_remainder, unsigned, walk
 from .ptx import (
     funnel_shift,
@@ -123,9 +124,12 @@ def store_runs(dst, table, runs, chunks, DST: tl.constexpr, THREADS: tl.constexp
 
 @triton.jit
 def box(
-    dst, src, src_begin, src_end, outer_count, group, columns, column_src, outer_dims,
-    rows, row_bytes, pieces, pieces_bytes, row_words, rows_at_once, twist, row_dims, element_dims,
-    run_bytes, columns_bytes, runs, cuts, cuts_runs, chunks, run_dims,
+    dst: arg.Address, src: arg.Address, src_begin: arg.Int, src_end: arg.Int, outer_count: arg.Int, group: arg.Divisor,
+    columns: arg.Divisor, column_src: arg.Int, outer_dims: arg.Walk,
+    rows: arg.Int, row_bytes: arg.Int, pieces: arg.Divisor, pieces_bytes: arg.Int, row_words: arg.Divisor,
+    rows_at_once: arg.Int, twist: arg.Int, row_dims: arg.Walk, element_dims: arg.Walk,
+    run_bytes: arg.Int, columns_bytes: arg.Int, runs: arg.Int, cuts: arg.Divisor, cuts_runs: arg.Int,
+    chunks: arg.Divisor, run_dims: arg.Walk,
     DST: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Boxes are cut along two dimensions, and the last of each cut may be short.

@@ -17,10 +17,9 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.compiler import CUDABackend
 from triton.compiler import ASTSource
 
+from .arguments import SCRATCH_POINTERS
 from .ptx import TABLE_SYMBOL
 from .variants import Variant
-
-SCRATCH_POINTERS = [8, 8]  # Triton appends these to every kernel; the launcher passes nulls
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,8 @@ class Job:
 
     def fingerprint(self) -> str:
         variant = self.variant
-        inputs = (variant, variant.arguments, variant.kernel.cache_key, triton.__version__, Path(__file__).read_text())
+        signature = variant, variant.fields, variant.constants(self.arch)
+        inputs = signature, variant.kernel.cache_key, triton.__version__, Path(__file__).read_text()
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
@@ -51,10 +51,15 @@ def widen_table(ptx: str, variant: Variant) -> str:
     return ptx.replace(TABLE_SYMBOL.value, first)
 
 
-def parameter_bytes(ptx: str) -> list[int]:
+def parameter_places(ptx: str) -> list[tuple[int, int]]:
+    """The offset and size of each parameter, as the driver lays them out."""
     header = ptx[ptx.index(".entry") :].partition(")")[0]
-    parameters = re.findall(r"\.param (?:\.align \d+ )?\.[a-z](\d+) [^,\[]*(?:\[(\d+)\])?", header)
-    return [int(bits) // 8 * int(count or 1) for bits, count in parameters]
+    places, end = [], 0
+    for align, bits, count in re.findall(r"\.param (?:\.align (\d+) )?\.[a-z](\d+) [^,\[]*(?:\[(\d+)\])?", header):
+        offset = end + -end % int(align or int(bits) // 8)
+        places.append((offset, int(bits) // 8 * int(count or 1)))
+        end = sum(places[-1])
+    return places
 
 
 def widest_access(ptx: str, instruction: str) -> int:
@@ -64,9 +69,9 @@ def widest_access(ptx: str, instruction: str) -> int:
 
 def check_ptx(ptx: str, variant: Variant) -> None:
     """Raises unless the kernel takes what the launcher passes, and moves data as wide as promised."""
-    found, expected = parameter_bytes(ptx), variant.parameter_bytes + SCRATCH_POINTERS
-    if found != expected:
-        raise ValueError(f"its parameters have sizes {found}, but the launcher passes {expected}")
+    found, expected = parameter_places(ptx), [place for field in variant.fields for place in field.places]
+    if found[:-SCRATCH_POINTERS] != expected:
+        raise ValueError(f"its parameters have (offset, size) {found}, but the launcher passes {expected}")
     access = widest_access(ptx, "ld"), widest_access(ptx, "st")
     if access != variant.promised_access:
         raise ValueError(f"its widest (load, store) is {access} bytes, not {variant.promised_access}")
@@ -81,7 +86,7 @@ def compile_variant(variant: Variant, arch: int) -> Any:
 
     kernel = triton.jit(variant.kernel.fn, repr=lambda _: variant.name)
     constants = variant.constants(arch)
-    signature = {**variant.arguments, **dict.fromkeys(constants, "constexpr")}
+    signature = {**{field.name: field.triton_type for field in variant.fields}, **dict.fromkeys(constants, "constexpr")}
     # Triton's cache knows neither the name nor the edited PTX, so it must start empty.
     with (
         tempfile.TemporaryDirectory() as cache,

@@ -1,9 +1,9 @@
-"""Writes the C++ side of the variant table: what the planner reads, and the images that the launcher loads."""
+"""Writes the C++ side of the variant table: what the planner reads and fills, and the launcher's images."""
 
 import hashlib
 from pathlib import Path
 
-from . import box, casts
+from . import arguments, batch, box, casts
 from .compiler import Job
 from .variants import KERNELS, VARIANTS
 
@@ -21,24 +21,64 @@ def camel(name: str) -> str:
     return "k" + name.title().replace("_", "")
 
 
-def constants_header() -> str:
+def casts_header() -> str:
     kinds = ("UNSIGNED", "SIGNED", "BOOL", "FLOAT", "ALT_FLOAT")
     return f"""{BANNER}#pragma once
 
-namespace gemscopy::plan {{
-enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
+namespace gemscopy::layout {{
 enum class Kind {{ {", ".join(f"{camel(kind)} = {getattr(casts, kind).value}" for kind in kinds)} }};
 inline constexpr int kKindBits = {casts.KIND_BITS.value};
-inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
 }}
 """
 
 
+def field_list(fields: list[arguments.Field]) -> str:
+    return ", ".join(f'{{"{field.name}", {field.offset // 4}, {field.size // 4}}}' for field in fields)
+
+
+def struct(name: str, declared: arguments.Declared, constant: str) -> str:
+    """No member's type has a default constructor, so an initialiser that leaves one out does not compile."""
+    members = "".join(f"  arg::{kind.__name__} {field};\n" for field, kind in declared.items())
+    visits = " ".join(f"visit({field});" for field in declared)
+    return f"""
+struct {name} {{
+  static constexpr {constant};
+{members}  void for_each(const auto& visit) const {{ {visits} }}
+}};
+"""
+
+
+def kernels_header() -> str:
+    kernels = [
+        struct(
+            f"{camel(family)[1:]}Arguments", arguments.declared_by(kernel), f"Family kFamily = Family::{camel(family)}"
+        )
+        for family, kernel in KERNELS.items()
+    ]
+    records = [
+        struct(f"Batch{name}", declared, f"Field kFields[] = {{{field_list(arguments.lay_out(declared))}}}")
+        for name, declared in (("Header", batch.HEADER), ("Entry", batch.ENTRY), ("Piece", batch.PIECE))
+    ]
+    return f"""{BANNER}#pragma once
+
+#include "plan/arguments.h"
+
+namespace gemscopy::plan {{
+enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
+inline constexpr int kScratchPointers = {arguments.SCRATCH_POINTERS};
+inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
+{"".join(kernels + records)}}}
+"""
+
+
 def variants_source() -> str:
+    fields = "".join(
+        f"static constexpr Field kFields{i}[] = {{{field_list(v.fields)}}};\n" for i, v in enumerate(VARIANTS)
+    )
     rows = "".join(
         f'    {{"{v.name}", Family::{camel(v.family)}, {v.src}, {v.dst}, {str(v.casts).lower()}, {v.vec}, {v.rank}, '
-        f"{v.block}, {v.block_b}, {v.threads}, {sum(v.parameter_bytes)}}},\n"
-        for v in VARIANTS
+        f"{v.block}, {v.block_b}, {v.threads}, {v.argument_bytes}, kFields{i}}},\n"
+        for i, v in enumerate(VARIANTS)
     )
     keys = [(variant.family, variant.src, variant.dst) for variant in VARIANTS]
     cases = "".join(
@@ -49,6 +89,7 @@ def variants_source() -> str:
     return f"""{BANNER}#include "plan/variants.h"
 
 namespace gemscopy::plan {{
+{fields}
 static constexpr Variant kVariants[] = {{
 {rows}}};
 
@@ -99,5 +140,6 @@ std::span<const ImageSet> image_sets() {{
 
 
 def write_planner_table(output: Path) -> None:
-    write_if_changed(output / "kernel_constants.h", constants_header())
+    write_if_changed(output / "cast_kinds.h", casts_header())
+    write_if_changed(output / "kernel_arguments.h", kernels_header())
     write_if_changed(output / "variant_table.cpp", variants_source())

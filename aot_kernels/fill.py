@@ -3,13 +3,17 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import pointer, walk
 from .ptx import prefetch, store_chunk
 from .unaligned import row_chunks, store_bytes
 
 
 @triton.jit
-def fill(dst, pattern, count, dims, DST: tl.constexpr, BLOCK: tl.constexpr):
+def fill(
+    dst: arg.Address, pattern: arg.Pattern, count: arg.Int, dims: arg.Walk,
+    DST: tl.constexpr, BLOCK: tl.constexpr,
+):  # fmt: skip
     """Stores `count` aligned words of DST bytes."""
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     address = dst + walk(index, dims)[0]
@@ -21,7 +25,11 @@ def fill(dst, pattern, count, dims, DST: tl.constexpr, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def fill_ragged(dst, pattern, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
+def fill_ragged(
+    dst: arg.Address, pattern: arg.Pattern, count: arg.Int, row_bytes: arg.Int, chunks: arg.Divisor, gaps: arg.Int,
+    dims: arg.Walk,
+    BLOCK: tl.constexpr,
+):  # fmt: skip
     """Fills rows of at least 16 bytes at any alignment."""
     address, _, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
     prefetch(address + begin, is_partial)  # see Note [Partial sectors]

@@ -3,13 +3,15 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import grid_position, pointer, vectors, walk
 from .casts import convert
 
 
 @triton.jit
 def gather(
-    dst, src, casting, run, group, columns, run_dims, outer_dims,
+    dst: arg.Address, src: arg.Address, casting: arg.Casting, run: arg.Int, group: arg.Divisor, columns: arg.Divisor,
+    run_dims: arg.Walk, outer_dims: arg.Walk,
     SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Each program writes BLOCK vectors of one run of `run` elements, which is longer than a sector."""

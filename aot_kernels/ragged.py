@@ -6,13 +6,18 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import pointer, quotient_and_remainder, walk
 from .ptx import prefetch
 from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 
 
 @triton.jit
-def ragged(dst, src, src_begin, src_end, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
+def ragged(
+    dst: arg.Address, src: arg.Address, src_begin: arg.Int, src_end: arg.Int, count: arg.Int, row_bytes: arg.Int,
+    chunks: arg.Divisor, gaps: arg.Int, dims: arg.Walk,
+    BLOCK: tl.constexpr,
+):  # fmt: skip
     """Each row gets `chunks` chunks; `count` is their total."""
     address, src_offset, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
     # See Note [Partial sectors]. The shortest rows are little else, and do best without a wait.
@@ -36,7 +41,11 @@ def splice(front, back, front_bytes):
 
 
 @triton.jit
-def joined(dst, src, src_begin, src_end, dst_bytes, row_length, dims, BLOCK: tl.constexpr):
+def joined(
+    dst: arg.Address, src: arg.Address, src_begin: arg.Int, src_end: arg.Int, dst_bytes: arg.Int,
+    row_length: arg.Divisor, dims: arg.Walk,
+    BLOCK: tl.constexpr,
+):  # fmt: skip
     """For a dense destination: a chunk that spans two rows is put together and stored whole."""
     position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
     begin = tl.maximum(-position, 0)

@@ -3,13 +3,14 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import pointer, vectors, walk
 from .casts import convert
 
 
 @triton.jit
 def rows(
-    dst, src, casting, count, tail, dims,
+    dst: arg.Address, src: arg.Address, casting: arg.Casting, count: arg.Int, tail: arg.Int, dims: arg.Walk,
     SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Moves `count` vectors. A flat copy may end in `tail` more elements."""

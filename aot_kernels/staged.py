@@ -3,6 +3,7 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import grid_position, pointer, quotient_and_remainder, unsigned, walk
 from .casts import convert
 from .ptx import load_shared, shared_memory, store_shared
@@ -58,7 +59,8 @@ def load_tile(
 # among them. Tiles then advance by BLOCK_B - halo.
 @triton.jit
 def staged(
-    dst, src, casting, a_count, b_count, halo, group, columns, a_dims, b_dims,
+    dst: arg.Address, src: arg.Address, casting: arg.Casting, a_count: arg.Int, b_count: arg.Int, halo: arg.Int,
+    group: arg.Divisor, columns: arg.Divisor, a_dims: arg.Walk, b_dims: arg.Walk,
     SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
     BLOCK: tl.constexpr, BLOCK_B: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
@@ -87,7 +89,8 @@ def staged(
 
 @triton.jit
 def staged_cells(
-    dst, src, casting, a_count, b_count, a_step, cell, group, columns, a_dims, b_dims,
+    dst: arg.Address, src: arg.Address, casting: arg.Casting, a_count: arg.Int, b_count: arg.Int, a_step: arg.Int,
+    cell: arg.Divisor, group: arg.Divisor, columns: arg.Divisor, a_dims: arg.Walk, b_dims: arg.Walk,
     SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
     BLOCK: tl.constexpr, BLOCK_B: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip

@@ -3,12 +3,14 @@
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import aligned_pointer, grid_position, walk
 
 
 @triton.jit
 def tile(
-    dst, src, a_vectors, b_vectors, group, columns, a_dims, b_dims,
+    dst: arg.Address, src: arg.Address, a_vectors: arg.Int, b_vectors: arg.Int, group: arg.Divisor,
+    columns: arg.Divisor, a_dims: arg.Walk, b_dims: arg.Walk,
     DST: tl.constexpr, BLOCK: tl.constexpr, BLOCK_B: tl.constexpr,
 ):  # fmt: skip
     """Side a starts with the source's contiguous dimension, side b with the destination's."""

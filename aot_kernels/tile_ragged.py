@@ -8,6 +8,7 @@ down to a chunk, and the source spans bytes [src_begin, src_end) from there.
 import triton
 import triton.language as tl
 
+from . import arguments as arg
 from .addressing import grid_position, quotient_and_remainder, walk
 from .ptx import (
     load_chunk,
@@ -43,7 +44,9 @@ def locate(vector, a_run, run_vectors, VEC: tl.constexpr):
 
 @triton.jit
 def tile_ragged(
-    dst, src, src_begin, src_end, a_run, a_vectors, run_vectors, b_count, halo, group, columns, a_dims, b_dims,
+    dst: arg.Address, src: arg.Address, src_begin: arg.Int, src_end: arg.Int, a_run: arg.Int, a_vectors: arg.Int,
+    run_vectors: arg.Divisor, b_count: arg.Int, halo: arg.Int, group: arg.Divisor, columns: arg.Divisor,
+    a_dims: arg.Walk, b_dims: arg.Walk,
     DST: tl.constexpr, BLOCK: tl.constexpr, BLOCK_B: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Side a is runs of `a_run` source elements, each padded to whole vectors. Side b is one destination run.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from . import batch, box, casts, fill, gather, ragged, rows, staged, tile, tile_ragged
+from . import arguments, batch, box, casts, fill, gather, ragged, rows, staged, tile, tile_ragged
 
 KERNELS: dict[str, Any] = {
     "rows": rows.rows,
@@ -23,9 +23,6 @@ KERNELS: dict[str, Any] = {
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
-DIVISORS = ("group", "columns", "chunks", "run_vectors", "cell", "row_length", "pieces", "row_words", "cuts")
-
-ArgumentType = str | tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -70,26 +67,13 @@ class Variant:
         return {name: values[name.lower()] for name in self.kernel.arg_names if name.isupper()}
 
     @property
-    def arguments(self) -> dict[str, ArgumentType]:
-        """The run-time arguments in order, with their Triton types."""
-        return {name: self._type_of(name) for name in self.kernel.arg_names if not name.isupper()}
-
-    def _type_of(self, name: str) -> ArgumentType:
-        if name in ("dst", "src", "table"):
-            return "i64"
-        if name.endswith("dims"):
-            return ("i32",) * (4 * self.rank - 2)
-        if name in DIVISORS:
-            return ("i32",) * 3
-        return {"casting": ("i32",) * 2, "pattern": ("u32",) * 4}.get(name, "i32")
+    def fields(self) -> list[arguments.Field]:
+        """The run-time arguments in order, with their places in the parameter block."""
+        return arguments.lay_out(arguments.declared_by(self.kernel), self.rank, self.table_bytes)
 
     @property
-    def parameter_bytes(self) -> list[int]:
-        """The size of each kernel parameter. Addresses come first, so none needs padding."""
-        if self.table_bytes:
-            return [self.table_bytes]
-        types = [t for kind in self.arguments.values() for t in ((kind,) if isinstance(kind, str) else kind)]
-        return [int(t[1:]) // 8 for t in types]
+    def argument_bytes(self) -> int:
+        return self.fields[-1].end
 
     @property
     def promised_access(self) -> tuple[int, int]:

@@ -36,9 +36,12 @@ class Side:
     def of(cls, tensor: Tensor) -> "Side":
         return cls(tensor.stride(), int(tensor.storage_offset()), tensor.dtype)
 
+    def length(self, shape: Sequence[int]) -> int:
+        """That of the shortest storage that holds the view."""
+        return self.offset + 1 + sum((size - 1) * stride for size, stride in zip(shape, self.stride, strict=True))
+
     def make(self, shape: Sequence[int], device: str = "cuda") -> Tensor:
-        length = self.offset + 1 + sum((size - 1) * stride for size, stride in zip(shape, self.stride, strict=True))
-        return random_values(length, self.dtype, device).as_strided(shape, self.stride, self.offset)
+        return random_values(self.length(shape), self.dtype, device).as_strided(shape, self.stride, self.offset)
 
     def distinct_bytes(self, shape: Sequence[int]) -> int:
         return math.prod(size for size, stride in zip(shape, self.stride, strict=True) if stride) * self.dtype.itemsize

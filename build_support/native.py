@@ -17,6 +17,8 @@ from .torch_install import Torch
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "csrc"
 MODULE = "_C" + sysconfig.get_config_var("EXT_SUFFIX")
+# The library's folders, each above the next. The Python module sits above them all.
+TORCH_LAYERS, PLAIN_LAYERS = ("dispatch", "ops", "engine"), ("launch", "plan", "layout")
 # Precompiled, since parsing them is most of the work of compiling a file that uses torch.
 TORCH_HEADERS = """
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -55,15 +57,12 @@ def _ninja_file(compiler: list[str], torch: Torch, generated: Path) -> str:
     flags += [f"-I{folder}" for folder in (SOURCES, SOURCES / "include", generated)]
     flags += ["-isystem", str(torch.root / "include"), *shlex.split(os.environ.get("CXXFLAGS", ""))]
     link = ["-shared", "-s", f"-L{torch.root / 'lib'}", *shlex.split(os.environ.get("LDFLAGS", ""))]
-    library = [source for folder in ("ops", "launch", "plan") for source in sorted((SOURCES / folder).glob("*.cpp"))]
-    objects = {
-        f"{source.parent.name}_{source.stem}.o": source for source in (*library, *sorted(generated.glob("*.cpp")))
-    }
-    with_torch = " | torch_headers.h.gch\n  includes = -include torch_headers.h"
-    compiles = "".join(
-        f"build {name}: compile {_path(source)}{with_torch if source.parent.name == 'ops' else ''}\n"
-        for name, source in objects.items()
-    )
+    compiles = {f"{source.stem}.o": _path(source) for source in sorted(generated.glob("*.cpp"))}
+    for layer in (*TORCH_LAYERS, *PLAIN_LAYERS):
+        precompiled = " | torch_headers.h.gch\n  includes = -include torch_headers.h" if layer in TORCH_LAYERS else ""
+        for source in sorted((SOURCES / layer).rglob("*.cpp")):
+            compiles[str(source.relative_to(SOURCES).with_suffix(".o"))] = _path(source) + precompiled
+    builds = "".join(f"build {name}: compile {inputs}\n" for name, inputs in compiles.items())
     # The libraries find torch's beside their own package.
     return f"""
 rule compile
@@ -75,8 +74,8 @@ rule link
   command = {_command(compiler)} $in -o $out {_command(link)} $libraries
   description = linking $out
 build torch_headers.h.gch: compile torch_headers.h
-{compiles}
-build libgemscopy.so: link {" ".join(objects)}
+{builds}
+build libgemscopy.so: link {" ".join(compiles)}
   libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs -ltorch_cpu -lc10 -ldl '-Wl,-rpath,$$ORIGIN/../../torch/lib'
 build module.o: compile {_path(SOURCES / "python" / "module.cpp")}
   includes = {_command(["-isystem", sysconfig.get_path("include")])}
@@ -101,10 +100,13 @@ def build(torch: Torch, package: Path) -> None:
     kernels = [sys.executable, "-m", "aot_kernels", "--images", ROOT / "build" / "kernels", "--sources", generated]
     kernels += ["--jobs", str(_jobs()), "--arch", *map(str, targets.cubins), *(["--ptx"] if targets.ptx else [])]
     subprocess.run([str(word) for word in kernels], cwd=ROOT, check=True)
-    if not (work / "torch_headers.h").exists() or (work / "torch_headers.h").read_text() != TORCH_HEADERS:
-        (work / "torch_headers.h").write_text(TORCH_HEADERS)
+    headers = work / "torch_headers.h"
+    if not headers.exists() or headers.read_text() != TORCH_HEADERS:
+        headers.write_text(TORCH_HEADERS)
     (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated))
-    subprocess.run([ninja, "-j", str(_jobs()), "-k", "0"], cwd=work, check=True)
+    with (ROOT / "build" / "compile_commands.json").open("w") as commands:
+        subprocess.run([ninja, "-t", "compdb", "compile"], cwd=work, stdout=commands, check=True)
+    subprocess.run([ninja, "-j", str(_jobs())], cwd=work, check=True)
 
     _install(work / "libgemscopy.so", package / "lib" / "libgemscopy.so")
     _install(work / MODULE, package / MODULE)

@@ -3,11 +3,12 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# Asks from /, where the checkout's build folder cannot pass for the package of that name.
-has() { (cd / && python -c "import importlib.util, sys; sys.exit(importlib.util.find_spec('$1') is None)"); }
+has() { python -c "import importlib.util, sys; sys.exit(importlib.util.find_spec('$1') is None)"; }
 
-# need MODULE [REQUIREMENT]: installs a package unless the module is already there.
-need() { has "$1" || [ -n "${PIP_NO_INDEX:-}" ] || python -m pip install --quiet "${2:-$1}"; }
+fetch() { [ -n "${PIP_NO_INDEX:-}" ] || python -m pip install --quiet "$@"; }
+
+# Installs a dependency group of pyproject.toml.
+fetch_group() { fetch "pip>=25.1" && fetch --group "$root/pyproject.toml:$1"; }
 
 in_environment() { [ -n "${CONDA_PREFIX:-}" ] || python -c "import sys; sys.exit(sys.prefix == sys.base_prefix)" 2>/dev/null; }
 
@@ -21,8 +22,7 @@ if ! in_environment; then
   source "$root/.venv/bin/activate"
 fi
 
-has torch || echo "gemscopy: installing torch"
-need torch "torch>=2.11"
-need numpy
+has torch || { echo "gemscopy: installing torch" && fetch "torch>=2.11"; }
+has numpy || fetch numpy
 echo "gemscopy: building and installing; the first time takes some minutes"
 python -m pip install --quiet --no-deps ${PIP_NO_INDEX:+--no-build-isolation} "$root"

@@ -10,7 +10,8 @@ struct Driver {
   using Result = int;
   using Handle = void*;
   static constexpr Result kSuccess = 0;
-  static constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76, kRelaxedCapture = 2, kEagerLoading = 1;
+  static constexpr int kSmCount = 16, kCacheBytes = 38, kCapabilityMajor = 75, kCapabilityMinor = 76;
+  static constexpr int kRelaxedCapture = 2, kEagerLoading = 1;
 
   Result (*init)(unsigned flags);
   Result (*get_version)(int* version);

@@ -1,12 +1,10 @@
 #include "launch/gpu.h"
 
-#include <array>
 #include <map>
+#include <mutex>
 
 namespace gemscopy::launch {
 namespace {
-
-constexpr int kMostGpus = 128;  // torch's device index is a signed byte
 
 std::mutex loading;
 
@@ -35,31 +33,23 @@ Driver::Result find_kernel(const Driver& driver, const Image& image, const char*
 
 }  // namespace
 
-Gpu& Gpu::at(int ordinal) {
-  // Never freed: other threads, and destructors at exit, may still launch.
-  static std::array<std::atomic<Gpu*>, kMostGpus> gpus;
-  static std::mutex opening;
-  std::atomic<Gpu*>& slot = gpus.at(ordinal);
-  if (Gpu* gpu = slot.load(std::memory_order_acquire)) return *gpu;
-  const std::lock_guard lock(opening);
-  if (slot.load() == nullptr) slot.store(new Gpu(ordinal), std::memory_order_release);
-  return *slot.load();
-}
-
 Gpu::Gpu(int ordinal) : ordinal_(ordinal), slots_(plan::all_variants().size()), status_(open()) {}
 
 Status Gpu::open() {
   if (driver_ == nullptr) return Status::kNoDriver;
   if (!is_new_enough(*driver_)) return Status::kDriverTooOld;
-  int major = 0, minor = 0, loading_mode = 0;
-  if (driver_->get_device(&device_, ordinal_) != Driver::kSuccess ||
-      driver_->get_attribute(&major, Driver::kCapabilityMajor, device_) != Driver::kSuccess ||
-      driver_->get_attribute(&minor, Driver::kCapabilityMinor, device_) != Driver::kSuccess ||
-      driver_->get_loading_mode(&loading_mode) != Driver::kSuccess) {
-    return Status::kNoDriver;
-  }
+  int major = 0, minor = 0, sm_count = 0, cache_bytes = 0, loading_mode = 0;
+  const auto read = [&](int& value, int attribute) {
+    return driver_->get_attribute(&value, attribute, device_) == Driver::kSuccess;
+  };
+  const bool is_known = driver_->get_device(&device_, ordinal_) == Driver::kSuccess &&
+                        read(major, Driver::kCapabilityMajor) && read(minor, Driver::kCapabilityMinor) &&
+                        read(sm_count, Driver::kSmCount) && read(cache_bytes, Driver::kCacheBytes) &&
+                        driver_->get_loading_mode(&loading_mode) == Driver::kSuccess;
+  if (!is_known) return Status::kNoDriver;
+  facts_ = {.arch = 10 * major + minor, .sm_count = sm_count, .cache_bytes = cache_bytes};
   loads_eagerly_ = loading_mode == Driver::kEagerLoading;
-  images_ = images_for(10 * major + minor);
+  images_ = images_for(facts_.arch);
   return images_ != nullptr ? Status::kReady : Status::kNoCode;
 }
 
@@ -73,21 +63,27 @@ Driver::Handle Gpu::primary_context() {
   return context;
 }
 
-Gpu::Scope::Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal)) {
-  const Driver& driver = *gpu.driver_;
-  if (int device = 0; driver.get_context_device(&device) == Driver::kSuccess && device == gpu.device_) return;
-  Driver::Handle current = nullptr;
-  driver.get_context(&current);
-  const bool stays = current == nullptr && is_threads_own(gpu.ordinal_);
-  const auto result = (stays ? driver.set_context : driver.push_context)(gpu.primary_context());
-  if (result != Driver::kSuccess) throw DriverError("enter the GPU's context", result);
-  if (!stays) pushed_by_ = &driver;
-}
+// Makes some context of the GPU current, unless one is.
+class Gpu::Scope {
+ public:
+  Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal)) : driver_(*gpu.driver_) {
+    if (int device = 0; driver_.get_context_device(&device) == Driver::kSuccess && device == gpu.device_) return;
+    Driver::Handle current = nullptr;
+    driver_.get_context(&current);
+    has_pushed_ = current != nullptr || !is_threads_own(gpu.ordinal_);
+    const auto result = (has_pushed_ ? driver_.push_context : driver_.set_context)(gpu.primary_context());
+    if (result != Driver::kSuccess) throw DriverError("enter the GPU's context", result);
+  }
+  Scope(const Scope&) = delete;
+  ~Scope() {
+    Driver::Handle popped = nullptr;
+    if (has_pushed_) driver_.pop_context(&popped);
+  }
 
-Gpu::Scope::~Scope() {
-  Driver::Handle popped = nullptr;
-  if (pushed_by_ != nullptr) pushed_by_->pop_context(&popped);
-}
+ private:
+  const Driver& driver_;
+  bool has_pushed_ = false;
+};
 
 void Gpu::try_once_to_load(const plan::Variant& variant) {
   const size_t index = plan::index_of(variant);
@@ -123,6 +119,12 @@ void Gpu::launch(const plan::Launch& launch, void* stream) {
       driver_->launch(load(launch.variant), launch.programs, 1, 1, launch.variant.threads, 1, 1,
                       images_->images[plan::index_of(launch.variant)].shared_bytes, stream, nullptr, extra);
   if (result != Driver::kSuccess) throw DriverError(std::string("launch ") + launch.variant.name, result);
+}
+
+void Gpu::run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal)) {
+  const Scope scope(*this, is_threads_own);
+  for (size_t i = 1; i < plan.size(); ++i) load(plan[i].variant);
+  for (size_t i = 0; i < plan.size(); ++i) launch(plan[i], stream);
 }
 
 }  // namespace gemscopy::launch

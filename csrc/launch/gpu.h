@@ -7,12 +7,12 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <vector>
 
 #include "launch/driver.h"
 #include "launch/images.h"
-#include "plan/arguments.h"
+#include "plan/plan.h"
+#include "plan/thresholds.h"
 
 namespace gemscopy::launch {
 
@@ -25,40 +25,34 @@ struct LoadError : DriverError {
 
 class Gpu {
  public:
-  static Gpu& at(int ordinal);
+  explicit Gpu(int ordinal);
 
   Status status() const { return status_; }
 
-  // Makes some context of a ready GPU current, unless one is.
-  class Scope {
-   public:
-    // As under the CUDA runtime, a thread without a context keeps the primary one of its own GPU. cuBLAS expects that.
-    Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal));
-    Scope(const Scope&) = delete;
-    ~Scope();
-
-   private:
-    const Driver* pushed_by_ = nullptr;
-  };
-
-  // These need a Scope.
-  Driver::Handle load(const plan::Variant& variant);
-  void launch(const plan::Launch& launch, void* stream);
+  // These need a status of kReady.
+  const plan::GpuFacts& facts() const { return facts_; }
+  // Loads all of the plan's kernels before it launches one, so a LoadError means that nothing was written.
+  // As in the CUDA runtime, a thread without a context keeps the primary one if this is its own GPU: cuBLAS needs it.
+  void run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal));
 
  private:
+  class Scope;
+
   struct Slot {
     std::atomic<Driver::Handle> kernel = nullptr;
     Driver::Result failure = Driver::kSuccess;
   };
 
-  explicit Gpu(int ordinal);
   Status open();
   Driver::Handle primary_context();
   void try_once_to_load(const plan::Variant& variant);
+  Driver::Handle load(const plan::Variant& variant);
+  void launch(const plan::Launch& launch, void* stream);
 
   const Driver* driver_ = driver();
   const ImageSet* images_ = nullptr;
   int ordinal_, device_ = 0;
+  plan::GpuFacts facts_{};
   bool loads_eagerly_ = false;
   std::atomic<Driver::Handle> primary_context_ = nullptr;
   std::vector<Slot> slots_;

@@ -1,18 +1,15 @@
-// cat and its out form.
+// cat, its out form, and stack.
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_unsafe_view.h>
 #include <ATen/ops/cat_ops.h>
 #include <c10/core/WrapDimMinimal.h>
 
 #include <deque>
 
-#include "ops/checks.h"
-#include "ops/device.h"
-#include "ops/dtypes.h"
-#include "ops/kernels.h"
-#include "ops/stand_in.h"
-#include "ops/transfer.h"
+#include "ops/common/derivatives.h"
+#include "ops/common/out.h"
 
-namespace gemscopy::ops::kernel {
+namespace gemscopy::ops {
 namespace {
 
 constexpr auto kContiguous = at::MemoryFormat::Contiguous;
@@ -20,16 +17,21 @@ constexpr auto kContiguous = at::MemoryFormat::Contiguous;
 // For historical reasons, a tensor of size [0] may stand among tensors of any shape.
 bool is_skipped(const Tensor& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
 
-struct Cat {
-  using Aten = at::_ops::cat;
-  at::TensorList tensors;
+void check_cast_to_out(const Tensor& out, at::ScalarType dtype) {
+  TORCH_CHECK_TYPE(c10::canCast(dtype, out.scalar_type()), "gemscopy: the result's dtype ", dtype,
+                   " cannot be cast to out's dtype ", out.scalar_type());
+}
+
+// The result of a checked cat.
+struct Joined {
+  TensorList tensors;
   at::DimVector sizes{0};
   int64_t dim = 0;
   at::ScalarType dtype;
   at::MemoryFormat format;
 
   // The checks are in aten's order, so that a call with two faults raises the same type.
-  Cat(at::TensorList tensors, int64_t given_dim, const Tensor* out = nullptr) : tensors(tensors) {
+  Joined(TensorList tensors, int64_t given_dim, const Tensor* out = nullptr) : tensors(tensors) {
     TORCH_CHECK_VALUE(!tensors.empty(), "gemscopy.cat: tensors must not be empty, but got []");
     for (size_t i = 0; i < tensors.size(); ++i) {
       TORCH_CHECK(tensors[i].dim() > 0, "gemscopy.cat: tensors[", i, "] has size [], and cannot be concatenated");
@@ -70,14 +72,14 @@ struct Cat {
     if (!is_copyable(dtype) || dtype == at::kFloat8_e8m0fnu) return Reason::kDtype;  // one of aten's paths lacks it
     for (const Tensor& tensor : tensors) {
       if (const Obstacle obstacle = kernel_obstacle(tensor, tensor)) return obstacle;
-      if (!casting_between(tensor.scalar_type(), dtype)) return Reason::kDtype;
+      if (!cast_between(tensor.scalar_type(), dtype)) return Reason::kDtype;
       if (is_foreign(tensor)) return Reason::kForeignMemory;
     }
     return {};
   }
 
   // Each input that has elements, with its place in `out`.
-  std::vector<Transfer> transfers(at::TensorList inputs, const Tensor& out) const {
+  std::vector<Transfer> transfers(TensorList inputs, const Tensor& out) const {
     std::vector<Transfer> transfers;
     transfers.reserve(inputs.size());
     int64_t offset = out.storage_offset();
@@ -88,21 +90,70 @@ struct Cat {
     }
     return transfers;
   }
+};
+
+struct CatBackward final : Backward<aten::CatBackward0> {
+  variable_list apply(variable_list&& grads) override {
+    const Tensor& grad = grads[0];
+    variable_list pieces(tensors_size_);
+    c10::SymInt start = 0;
+    for (size_t i = 0; grad.defined() && i < pieces.size(); ++i) {
+      const std::vector<c10::SymInt>& sizes = tensors_args_sizes_symint[i];
+      const at::TensorOptions options = grad.options().dtype(tensors_args_scalartypes[i]);
+      if (sizes.size() == 1 && TORCH_GUARD_OR_FALSE(sizes[0].sym_eq(0))) {
+        if (task_should_compute_output(i)) pieces[i] = expanded_zeros(sizes, options);
+        continue;
+      }
+      const c10::SymInt& length = sizes[c10::maybe_wrap_dim(dim, grad.dim())];
+      if (task_should_compute_output(i)) pieces[i] = converted(grad.narrow_symint(dim, start, length), options);
+      start += length;
+    }
+    return pieces;
+  }
+};
+
+struct Cat : Joined {
+  using Aten = at::_ops::cat;
+  static constexpr char kSchema[] = "cat(Tensor[] tensors, int dim=0) -> Tensor";
+  using Joined::Joined;
 
   Tensor run() const {
     Tensor result = allocate(sizes, dtype, tensors[0].device(), format);
     transfer_disjoint(transfers(tensors, result));
     return result;
   }
+
+  static Tensor derivative(DispatchKeySet keys, TensorList tensors, int64_t dim) {
+    Tensor result = below_autograd<Cat>(keys, tensors, dim);
+    if (needs_grad(tensors)) {
+      const auto node = backward_of<CatBackward>(tensors);
+      node->dim = dim;
+      node->tensors_size_ = tensors.size();
+      for (const Tensor& input : tensors) {
+        node->tensors_args_scalartypes.push_back(input.scalar_type());
+        node->tensors_args_sizes_symint.push_back(input.sym_sizes().vec());
+      }
+      set_history(result, node);
+    }
+    if (has_tangent(tensors)) {
+      std::vector<Tensor> tangents;
+      for (const Tensor& input : tensors) {
+        tangents.push_back(has_tangent(input) ? tangent(input) : expanded_zeros(input.sym_sizes(), input.options()));
+      }
+      set_tangent(result, gemscopy::cat(tangents, dim));
+    }
+    return result;
+  }
 };
 
-struct CatOut : Cat {
+struct CatOut : Joined {
   using Aten = at::_ops::cat_out;
+  static constexpr char kSchema[] = "cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)";
   Tensor& out;
   bool resizes;
 
-  CatOut(at::TensorList tensors, int64_t dim, Tensor& out)
-      : Cat(tensors, dim, &out), out(out), resizes(out.sizes() != at::IntArrayRef(sizes)) {
+  CatOut(TensorList tensors, int64_t dim, Tensor& out)
+      : Joined(tensors, dim, &out), out(out), resizes(out.sizes() != at::IntArrayRef(sizes)) {
     check_out(out, sizes, tensors[0].device());
     if (resizes) return;
     for (const Tensor& tensor : tensors) at::assert_no_overlap(out, tensor);
@@ -116,7 +167,7 @@ struct CatOut : Cat {
       return Reason::kInvalid;
     }
     if (const Obstacle obstacle = kernel_obstacle(out, out)) return obstacle;
-    return is_foreign(out) ? Reason::kForeignMemory : Cat::route();
+    return is_foreign(out) ? Reason::kForeignMemory : Joined::route();
   }
 
   Tensor& run() const {
@@ -127,7 +178,7 @@ struct CatOut : Cat {
     for (const Transfer& piece : transfers(tensors, out)) {
       if (!may_overlap(out, piece.src)) {
         pieces.push_back(piece);
-      } else if (overlap_of(piece.dst, piece.src) != Overlap::kSameData) {
+      } else if (way_of(piece.dst, piece.src, piece.dst.to_write(), piece.src.to_read()).kind != Way::kNothing) {
         pieces.push_back({piece.dst, snapshots.emplace_back(snapshot(piece.src))});
       }
     }
@@ -146,13 +197,55 @@ struct CatOut : Cat {
     transfer_disjoint(transfers(inputs, out));
     return out;
   }
+
+  static Tensor& derivative(DispatchKeySet keys, TensorList tensors, int64_t dim, Tensor& out) {
+    if (needs_grad(tensors) || needs_grad(out)) torch::autograd::throw_error_out_requires_grad("cat");
+    refuse_tangents(tensors, "cat.out");
+    refuse_tangents(out, "cat.out");
+    return below_autograd<CatOut>(keys, tensors, dim, out);
+  }
+
+  static Tensor& functional(TensorList tensors, int64_t dim, Tensor& out) {
+    const Tensor result = gemscopy::cat(tensors, dim);
+    check_cast_to_out(out, result.scalar_type());
+    return assign_out(out, result.to(out.scalar_type()));
+  }
 };
 
-const Served<Cat, CatOut> served;
+struct Stack {
+  static constexpr char kSchema[] = "stack(Tensor[] tensors, int dim=0) -> Tensor";
+
+  // Goes through cat as aten's does, so that the result's strides are the same.
+  static Tensor compose(TensorList tensors, int64_t dim) {
+    TORCH_CHECK(!tensors.empty(), "gemscopy.stack: tensors must not be empty, but got []");
+    const SymIntArrayRef sizes = tensors[0].sym_sizes();
+    dim = c10::maybe_wrap_dim(dim, tensors[0].dim() + 1);
+    for (size_t i = 1; i < tensors.size(); ++i) {
+      TORCH_CHECK(tensors[i].sym_sizes() == sizes, "gemscopy.stack: tensors[", i, "] has size ", tensors[i].sym_sizes(),
+                  ", but tensors[0] has size ", sizes);
+    }
+    if (dim < tensors[0].dim() && !tensors[0].is_sparse()) {
+      c10::SymDimVector stacked(sizes);
+      stacked.insert(stacked.begin() + dim, c10::SymInt(static_cast<int64_t>(tensors.size())));
+      return at::_unsafe_view_symint(gemscopy::cat(tensors, dim), stacked);
+    }
+    std::vector<Tensor> slices;
+    for (const Tensor& tensor : tensors) slices.push_back(tensor.unsqueeze(dim));
+    return gemscopy::cat(slices, dim);
+  }
+};
+
+GEMSCOPY_OPS(Cat, CatOut, Stack);
 
 }  // namespace
+}  // namespace gemscopy::ops
 
-Tensor cat(at::TensorList tensors, int64_t dim) { return Cat(tensors, dim).run(); }
-Tensor& cat_out(at::TensorList tensors, int64_t dim, Tensor& out) { return CatOut(tensors, dim, out).run(); }
+namespace gemscopy {
 
-}  // namespace gemscopy::ops::kernel
+using namespace ops;
+
+Tensor cat(TensorList tensors, int64_t dim) { return handle<Cat>().call(tensors, dim); }
+Tensor& cat_out(Tensor& out, TensorList tensors, int64_t dim) { return handle<CatOut>().call(tensors, dim, out); }
+Tensor stack(TensorList tensors, int64_t dim) { return handle<Stack>().call(tensors, dim); }
+
+}  // namespace gemscopy

@@ -1,158 +1,154 @@
-// The ops that copy whole tensors or one view.
+// copy_ and its overloads, and the functional copy.
 #include <ATen/MemoryOverlap.h>
-#include <ATen/ops/_to_copy_ops.h>
-#include <ATen/ops/clone_ops.h>
-#include <ATen/ops/copy_ops.h>
+#include <ATen/ops/copy.h>
+#include <ATen/ops/empty_like.h>
+#include <torch/csrc/autograd/functions/tensor.h>
 
-#include "ops/checks.h"
-#include "ops/device.h"
-#include "ops/dtypes.h"
-#include "ops/kernels.h"
-#include "ops/stand_in.h"
-#include "ops/transfer.h"
-#include "plan/bounds.h"
+#include "ops/common/derivatives.h"
 
-namespace gemscopy::ops::kernel {
+namespace gemscopy::ops {
 namespace {
 
-using Format = std::optional<at::MemoryFormat>;
+// The engine sums the source's gradient over the broadcast dimensions.
+struct CopyBackward final : Backward<torch::autograd::CopyBackwards> {
+  std::string name() const override { return "torch::autograd::CopyBackwards"; }
+
+  variable_list apply(variable_list&& grads) override {
+    if (!grads[0].defined()) return variable_list(2);
+    return {task_should_compute_output(0) ? gemscopy::zero(grads[0]) : Tensor(),
+            task_should_compute_output(1) ? converted(grads[0], src_options) : Tensor()};
+  }
+};
+
+void copy_tangent(const Tensor& self, const Tensor& src) {
+  Tensor own = tangent(self);
+  if (!own.defined()) {
+    own = tangent(src).new_empty_symint(self.sym_sizes(), self.options());
+    set_tangent(self, gemscopy::copy_(own, tangent(src)), /*in_place=*/true);
+  } else if (has_tangent(src)) {
+    gemscopy::copy_(own, tangent(src));
+  } else {
+    gemscopy::zero_(own);
+  }
+}
 
 struct CopyInPlace {
   using Aten = at::_ops::copy_;
+  static constexpr char kSchema[] = "copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)";
+  static constexpr bool kSeesZeroTensors = true;  // aten does not check the shape of such a source
   Tensor& self;
   const Tensor& src;
   bool non_blocking;
 
   CopyInPlace(Tensor& self, const Tensor& src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
-    check_copy(self, src);
+    if (!has_zero_tensor()) check_copy(self, src);
   }
+
+  bool has_zero_tensor() const { return self._is_zerotensor() || src._is_zerotensor(); }
 
   Route route() const { return copy_kernel_obstacle(self, src); }
 
   Tensor& run() const {
+    if (has_zero_tensor()) {
+      const Fallback fallback(Reason::kTensorKind);
+      return self.copy_(src, non_blocking);
+    }
     transfer(self, src, non_blocking);
     return self;
   }
+
+  static Tensor& derivative(DispatchKeySet keys, Tensor& self, const Tensor& src, bool non_blocking) {
+    const bool differentiable = torch::autograd::isDifferentiableType(self.scalar_type());
+    NodePointer node;
+    if (differentiable && (needs_grad(self) || needs_grad(src))) {
+      torch::autograd::check_inplace(self, true);
+      const auto backward = backward_of<CopyBackward>({self, src});
+      backward->src_options = src.options();
+      node = backward;
+    }
+    below_autograd<CopyInPlace>(keys, self, src, non_blocking);
+    if (node) rebase_history(self, std::move(node));
+    if (differentiable && (has_tangent(self) || has_tangent(src))) copy_tangent(self, src);
+    return self;
+  }
+
+  // See Note [Functional twins]. The twin gets a blank, since `copy` of a view would copy its whole storage.
+  static Tensor& functional(Tensor& self, const Tensor& src, bool non_blocking) {
+    return self.copy_(gemscopy::copy(at::empty_like(self), src, non_blocking));
+  }
 };
 
-// aten's kernel only allocates and calls copy_, so standing in for it saves host time alone.
-struct Clone {
-  using Aten = at::_ops::clone;
-  const Tensor& self;
-  at::MemoryFormat format;
-  at::ScalarType dtype;
+struct CopyTensor {
+  static constexpr char kSchema[] = "copy_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)";
+  static Tensor& compose(Tensor& self, const Tensor& other) { return gemscopy::copy_(self, other); }
+};
 
-  Clone(const Tensor& self, Format format)
-      : self(self), format(format.value_or(at::MemoryFormat::Preserve)), dtype(self.scalar_type()) {}
+struct CopyInt {
+  static constexpr char kSchema[] = "copy_.int(Tensor(a!) self, int other) -> Tensor(a!)";
+  static Tensor& compose(Tensor& self, int64_t other) { return gemscopy::fill_(self, other); }
+};
 
-  Route route() const {
-    const bool has_format = format == at::MemoryFormat::Preserve || format == at::MemoryFormat::Contiguous ||
-                            self.dim() == (format == at::MemoryFormat::ChannelsLast ? 4 : 5);
-    return has_format ? Route::in_parts_if(is_copied_in_parts(self)) : Reason::kInvalid;
-  }
+struct CopyFloat {
+  static constexpr char kSchema[] = "copy_.float(Tensor(a!) self, float other) -> Tensor(a!)";
+  static Tensor& compose(Tensor& self, double other) { return gemscopy::fill_(self, other); }
+};
+
+struct FunctionalCopy {
+  using Aten = at::_ops::copy;
+  static constexpr char kSchema[] = "copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor";
+  const Tensor &self, &src;
+  bool non_blocking;
 
   Tensor run() const {
-    Tensor result = allocate_like(self, format, dtype);
-    transfer(result, self);
+    check_broadcast(self, src);
+    Tensor result;
+    if (at::has_internal_overlap(self) == at::MemOverlap::Yes) {
+      result = allocate_like(self);
+    } else {
+      // The result is the same view of a copy of the whole storage.
+      const int64_t length = self.storage().nbytes() / self.itemsize();
+      const Tensor storage = allocate({length}, self.scalar_type(), self.device());
+      if (!self.is_non_overlapping_and_dense() || self.numel() != length) transfer(storage, {self, {length}, {1}, 0});
+      result = Operand(storage, self.sizes(), self.strides(), length == 0 ? 0 : self.storage_offset()).as_tensor();
+    }
+    transfer(result, src, non_blocking);
     return result;
   }
 
-  Tensor run_as_aten() const {
-    Tensor result = run();
-    bump_as_nested_op(result);
+  static Tensor derivative(DispatchKeySet keys, const Tensor& self, const Tensor& src, bool non_blocking) {
+    refuse_tangents(self, "gemscopy::copy");
+    refuse_tangents(src, "gemscopy::copy");
+    Tensor result = below_autograd<FunctionalCopy>(keys, self, src, non_blocking);
+    if (torch::autograd::isDifferentiableType(result.scalar_type()) && (needs_grad(self) || needs_grad(src))) {
+      set_history(result, backward_of<torch::autograd::NotImplemented>({self, src}, "gemscopy::copy"));
+    }
     return result;
   }
-};
 
-struct ToCopy : Clone {
-  using Aten = at::_ops::_to_copy;
-  bool only_casts;
-
-  ToCopy(const Tensor& self, std::optional<at::ScalarType> new_dtype, std::optional<at::Layout> layout,
-         std::optional<at::Device> device, std::optional<bool> pin_memory, bool /*non_blocking*/, Format format)
-      : Clone(self, format),
-        only_casts(device.value_or(self.device()) == self.device() && layout.value_or(at::kStrided) == at::kStrided &&
-                   !pin_memory.value_or(false)) {
-    dtype = new_dtype.value_or(dtype);
-  }
-
-  Route route() const {
-    return only_casts && casting_between(self.scalar_type(), dtype) ? Clone::route() : Route::in_parts_if(true);
+  static Tensor other_kind(const Tensor& self, const Tensor& src, bool non_blocking) {
+    const c10::Layout layout = self.layout();
+    TORCH_CHECK(layout == c10::kStrided || layout == c10::kSparse || layout == c10::kMkldnn,
+                "gemscopy.copy: self has layout ", layout, ", on which aten's copy crashes");
+    const Fallback fallback(Reason::kTensorKind);
+    return at::copy(self, src, non_blocking);
   }
 };
 
-const Served<CopyInPlace, Clone, ToCopy> served;
-
-Tensor compact_copy(const Operand& src) {
-  Tensor result = allocate(src.sizes, src.base.scalar_type(), src.base.device());
-  transfer(result, src);
-  return result;
-}
-
-Tensor& copy_to_out(const Operand& src, Tensor& out) {
-  check_out_dtype(out, src.base.scalar_type());
-  check_out(out, src.sizes, src.base.device());
-  resize_out(out, src.sizes);
-  transfer(out, src);
-  return out;
-}
-
-// As in aten, the strides of a conj or neg input address its resolved, compact clone.
-Tensor resolved(const Tensor& self) { return self.is_conj() || self.is_neg() ? Clone(self, std::nullopt).run() : self; }
-
-Operand strided_view(const Tensor& self, c10::SymIntArrayRef sym_size, c10::SymIntArrayRef sym_stride,
-                     const OptionalSymInt& sym_offset) {
-  const at::IntArrayRef size = C10_AS_INTARRAYREF_SLOW(sym_size), stride = C10_AS_INTARRAYREF_SLOW(sym_stride);
-  const int64_t offset = sym_offset ? sym_offset->expect_int() : self.storage_offset();
-  const char* fault = plan::view_fault({size.data(), size.size()}, {stride.data(), stride.size()}, offset,
-                                       self.itemsize(), self.storage().nbytes());
-  TORCH_CHECK(fault == nullptr, "gemscopy.as_strided_copy: size ", size, ", stride ", stride, " and storage_offset ",
-              offset, " ", fault, " (the storage holds ", self.storage().nbytes() / self.itemsize(), " elements)");
-  return {self, size, stride, offset};
-}
+GEMSCOPY_OPS(CopyInPlace, CopyTensor, CopyInt, CopyFloat, FunctionalCopy);
 
 }  // namespace
+}  // namespace gemscopy::ops
+
+namespace gemscopy {
+
+using namespace ops;
 
 Tensor& copy_(Tensor& self, const Tensor& src, bool non_blocking) {
-  if (self._is_zerotensor() || src._is_zerotensor()) {
-    const Fallback fallback(Reason::kTensorKind);
-    return self.copy_(src, non_blocking);
-  }
-  return CopyInPlace(self, src, non_blocking).run();
+  return handle<CopyInPlace>().call(self, src, non_blocking);
 }
 
 Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
-  check_broadcast(self, src);
-  Tensor result;
-  if (at::has_internal_overlap(self) == at::MemOverlap::Yes) {
-    result = allocate_like(self, at::MemoryFormat::Preserve);
-  } else {
-    // The result is the same view of a copy of the whole storage.
-    const int64_t length = self.storage().nbytes() / self.itemsize();
-    const Tensor storage = allocate({length}, self.scalar_type(), self.device());
-    if (!self.is_non_overlapping_and_dense() || self.numel() != length) transfer(storage, {self, {length}, {1}, 0});
-    result = Operand(storage, self.sizes(), self.strides(), length == 0 ? 0 : self.storage_offset()).as_tensor();
-  }
-  transfer(result, src, non_blocking);
-  return result;
+  return handle<FunctionalCopy>().call(self, src, non_blocking);
 }
 
-Tensor clone(const Tensor& self, Format memory_format) { return Clone(self, memory_format).run(); }
-
-Tensor lift_fresh_copy(const Tensor& self) { return compact_copy(self); }
-
-Tensor& lift_fresh_copy_out(const Tensor& self, Tensor& out) { return copy_to_out(self, out); }
-
-Tensor as_strided_copy(const Tensor& self, c10::SymIntArrayRef size, c10::SymIntArrayRef stride,
-                       OptionalSymInt offset) {
-  return compact_copy(strided_view(resolved(self), size, stride, offset));
-}
-
-Tensor& as_strided_copy_out(const Tensor& self, c10::SymIntArrayRef size, c10::SymIntArrayRef stride,
-                            OptionalSymInt offset, Tensor& out) {
-  // A C++ caller may pass out's own sizes or strides, which a resize would overwrite.
-  const c10::SymDimVector own_size(size), own_stride(stride);
-  return copy_to_out(strided_view(resolved(self), own_size, own_stride, offset), out);
-}
-
-}  // namespace gemscopy::ops::kernel
+}  // namespace gemscopy

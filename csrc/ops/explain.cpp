@@ -1,97 +1,80 @@
-// Describes a copy's plan without running it.
+// Describes the way and the plans of a copy without running it.
 #include <c10/util/strides.h>
 #include <gemscopy/gemscopy.h>
 
 #include <sstream>
 
-#include "ops/checks.h"
-#include "ops/device.h"
-#include "ops/dtypes.h"
-#include "ops/test_hooks.h"
-#include "ops/transfer.h"
-#include "plan/overlap.h"
+#include "ops/common/checks.h"
 
 namespace gemscopy {
 namespace {
 
-using ops::Operand;
-using ops::Reason;
+using namespace ops;
+using layout::Dim;
+using layout::View;
 
-struct Printer final : plan::Sink {
-  std::ostringstream text;
-
-  void launch(const plan::Launch& launch) override {
-    text << "\nlaunch: " << launch.variant.name << ", " << launch.programs
-         << (launch.programs == 1 ? " program" : " programs");
+void print(std::ostream& text, const plan::Plan& plan) {
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const uint32_t programs = plan[i].programs;
+    text << "\nlaunch: " << plan[i].variant.name << ", " << programs << (programs == 1 ? " program" : " programs");
   }
+}
 
-  void list(const char* label, const plan::Dims& dims, int64_t plan::Dim::* field) {
-    text << label << " [";
-    for (int i = dims.rank() - 1; i >= 0; --i) text << dims[i].*field << (i == 0 ? "]" : ", ");
+void print(std::ostream& text, const layout::Copy& copy, const Machine& machine) {
+  if (copy.is_raw()) {
+    text << "\nnormal form: " << copy.dst_width << "-byte words";
+  } else {
+    text << "\nnormal form: a cast from " << copy.src_width << " to " << copy.dst_width << " bytes";
   }
-
-  void copy(const plan::View& dst, const plan::View& src, plan::Casting casting) {
-    plan::Copy copy = plan::normalize(dst, src, casting);
-    copy.size_scale = ops::test_hooks.size_scale;
-    if (copy.is_raw()) {
-      text << "\nnormal form: " << copy.dst_width << "-byte words";
-    } else {
-      text << "\nnormal form: a cast from " << copy.src_width << " to " << copy.dst_width << " bytes";
-    }
-    list(", sizes", copy.dims, &plan::Dim::size);
-    list(", dst byte strides", copy.dims, &plan::Dim::dst);
-    list(", src byte strides", copy.dims, &plan::Dim::src);
-    plan::plan_copy(copy, *this);
+  for (const auto& [label, field] :
+       {std::pair(", sizes [", &Dim::size), {", dst byte strides [", &Dim::dst}, {", src byte strides [", &Dim::src}}) {
+    text << label;
+    for (int i = copy.dims.rank() - 1; i >= 0; --i) text << copy.dims[i].*field << (i == 0 ? "]" : ", ");
   }
-};
+  print(text, plan::plan_copy(copy, machine.thresholds));
+}
 
-bool is_dense(const at::Tensor& tensor) {
+bool is_dense(const Tensor& tensor) {
   return tensor.layout() == at::kStrided && tensor.has_storage() && !tensor.is_quantized() && !tensor.is_nested() &&
          !tensor._is_zerotensor();
 }
 
-plan::View view_of(const at::Tensor& tensor) {
-  return Operand(tensor).at_address(reinterpret_cast<uint64_t>(tensor.storage().data()));
-}
-
-std::string falls_back(Reason reason) { return std::string("falls back to aten: ") + ops::name_of(reason); }
+std::string falls_back(Reason reason) { return std::string("falls back to aten: ") + name_of(reason); }
 
 }  // namespace
 
-std::string explain(const at::Tensor& dst, const at::Tensor& src) {
+std::string explain(const Tensor& dst, const Tensor& src) {
   if (!is_dense(dst) || !is_dense(src)) return falls_back(Reason::kTensorKind);
-  if (dst.is_meta() || src.is_meta()) {
-    ops::check_broadcast(dst, src);
-  } else {
-    ops::check_copy(dst, src);
-  }
-  if (dst.numel() == 0 || ops::is_same_data(dst, src)) return "nothing to copy";
-  Printer printer;
-  if (ops::is_host_scalar(dst, src, /*non_blocking=*/false)) {
-    printer.text << "a fill with the CPU scalar";
-    plan::plan_fill(view_of(dst), {}, printer);
-    return printer.text.str();
-  }
-  if (dst.device() != src.device()) return falls_back(Reason::kCrossDevice);
-  if (const auto obstacle = ops::element_obstacle(dst, src)) return falls_back(*obstacle);
+  (dst.is_meta() || src.is_meta() ? check_broadcast : check_copy)(dst, src);
+  if (dst.numel() == 0) return "nothing to copy";
+  const View written = Operand(dst).to_describe();
+  View read = Operand(src).to_describe();
+  if (src.is_meta() && !src.is_alias_of(dst)) read.address += uint64_t{1} << 63;  // all meta storages start at 0
 
-  const auto obstacle = ops::device_obstacle(dst.device());
-  printer.text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:"
-                            : "runs on gemscopy's kernels");
-  plan::View read = view_of(src);
-  const ops::Distinct distinct(src);
-  const bool may_alias = !dst.is_meta() || dst.is_alias_of(src);
-  const ops::Overlap overlap = may_alias ? ops::overlap_of(dst, src, view_of(dst), read) : ops::Overlap::kNone;
-  if (overlap == ops::Overlap::kSameData) return "nothing to copy";
-  if (overlap == ops::Overlap::kHazard) {
-    printer.text << "\nthe operands may overlap, so the copy goes through a temporary";
+  const auto [kind, obstacle] = way_of(dst, src, written, read);
+  const Machine& machine = machine_of(dst.device());
+  std::ostringstream text;
+  if (kind == Way::kNothing) return "nothing to copy";
+  if (kind == Way::kAsFill) {
+    print(text << "a fill with the CPU scalar", plan::plan_fill(written, {}, machine.thresholds));
+    return text.str();
+  }
+  // Any other obstacle is the device's, and there is still a plan to show.
+  if (const Obstacle other = obstacle == Reason::kCrossDevice ? obstacle : element_obstacle(dst, src)) {
+    return falls_back(*other);
+  }
+  text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:" : "runs on gemscopy's kernels");
+  const Distinct distinct(src);
+  if (kind == Way::kThroughTemporary) {
     const auto compact_strides = c10::contiguous_strides(distinct.sizes);
-    printer.copy({0, read.width, distinct.sizes, compact_strides},
-                 {read.address, read.width, distinct.sizes, distinct.strides, read.storage}, {});
+    const View temporary{0, read.width, distinct.sizes, compact_strides};
+    const View part{read.address, read.width, distinct.sizes, distinct.strides, read.storage};
+    text << "\nthe operands may overlap, so the copy goes through a temporary";
+    print(text, normal_form(src, src, temporary, part, machine), machine);
     read = {0, read.width, src.sizes(), distinct.strides_in_copy};
   }
-  printer.copy(view_of(dst), read, *ops::casting_between(src.scalar_type(), dst.scalar_type()));
-  return printer.text.str();
+  print(text, normal_form(dst, src, written, read, machine), machine);
+  return text.str();
 }
 
 }  // namespace gemscopy

@@ -1,36 +1,31 @@
-// The ops that write one value everywhere.
+// fill_ from a number or a tensor, and the functional fill.
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/fill_ops.h>
-#include <ATen/ops/zero_ops.h>
 
-#include "ops/checks.h"
-#include "ops/device.h"
-#include "ops/dtypes.h"
-#include "ops/kernels.h"
-#include "ops/stand_in.h"
-#include "ops/transfer.h"
+#include "ops/common/derivatives.h"
 
-namespace gemscopy::ops::kernel {
+namespace gemscopy::ops {
 namespace {
-
-struct ZeroInPlace {
-  using Aten = at::_ops::zero_;
-  Tensor& self;
-
-  explicit ZeroInPlace(Tensor& self) : self(self) {}
-
-  Route route() const { return fill_kernel_obstacle(self, 0); }
-  Tensor& run() const { return kernel::zero_(self); }
-};
 
 struct FillInPlace {
   using Aten = at::_ops::fill__Scalar;
+  static constexpr char kSchema[] = "fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)";
   Tensor& self;
   const at::Scalar& value;
 
   FillInPlace(Tensor& self, const at::Scalar& value) : self(self), value(value) {}
 
   Route route() const { return fill_kernel_obstacle(self, value); }
-  Tensor& run() const { return kernel::fill_(self, value); }
+
+  Tensor& run() const {
+    write_value(self, value);
+    return self;
+  }
+
+  static Tensor& derivative(DispatchKeySet keys, Tensor& self, const at::Scalar& value) {
+    return derivative_of_constant_in_place<FillInPlace>(keys, self, value);
+  }
+  static Tensor& functional(Tensor& self, const at::Scalar& value) { return self.copy_(gemscopy::fill(self, value)); }
 };
 
 // What `x[a:b] = 0` makes. aten reads a value on the CPU at once, and hands one on the same device to copy_.
@@ -50,38 +45,38 @@ struct FillFromTensor {
     return fill_kernel_obstacle(self, number);
   }
 
-  Tensor& run() const { return kernel::fill_(self, number); }
+  Tensor& run() const { return FillInPlace(self, number).run(); }
 };
 
-const Served<ZeroInPlace, FillInPlace, FillFromTensor> served;
+struct Fill {
+  using Aten = at::_ops::fill_Scalar;
+  static constexpr char kSchema[] = "fill.Scalar(Tensor self, Scalar value) -> Tensor";
+  const Tensor& self;
+  const at::Scalar& value;
+
+  Tensor run() const {
+    Tensor result = allocate_like(self);
+    write_value(result, value);
+    return result;
+  }
+
+  static Tensor derivative(DispatchKeySet keys, const Tensor& self, const at::Scalar& value) {
+    return derivative_of_constant<Fill>(keys, self, value);
+  }
+  // aten's meta kernel gives other strides than its real one, and compiled code trusts the former.
+  static Tensor meta(const Tensor& self, const at::Scalar&) { return at::empty_like(self); }
+};
+
+GEMSCOPY_OPS(FillInPlace, FillFromTensor, Fill);
 
 }  // namespace
+}  // namespace gemscopy::ops
 
-Tensor& zero_(Tensor& self) {
-  write_zeros(self);
-  return self;
-}
+namespace gemscopy {
 
-Tensor zero(const Tensor& self) {
-  Tensor result = allocate_like(self, at::MemoryFormat::Preserve);
-  return kernel::zero_(result);
-}
+using namespace ops;
 
-Tensor& zero_out(const Tensor& self, Tensor& out) {
-  check_out_dtype(out, self.scalar_type());
-  check_out(out, self.sizes(), self.device());
-  resize_out(out, self.sizes());
-  return kernel::zero_(out);
-}
+Tensor fill(const Tensor& self, const at::Scalar& value) { return handle<Fill>().call(self, value); }
+Tensor& fill_(Tensor& self, const at::Scalar& value) { return handle<FillInPlace>().call(self, value); }
 
-Tensor& fill_(Tensor& self, const at::Scalar& value) {
-  write_value(self, value);
-  return self;
-}
-
-Tensor fill(const Tensor& self, const at::Scalar& value) {
-  Tensor result = allocate_like(self, at::MemoryFormat::Preserve);
-  return kernel::fill_(result, value);
-}
-
-}  // namespace gemscopy::ops::kernel
+}  // namespace gemscopy

@@ -2,16 +2,26 @@
 #include <ATen/native/ForeachUtils.h>
 #include <ATen/ops/_foreach_copy_ops.h>
 
-#include "ops/checks.h"
-#include "ops/dtypes.h"
-#include "ops/kernels.h"
-#include "ops/stand_in.h"
-#include "ops/transfer.h"
+#include "ops/common/derivatives.h"
 
-namespace gemscopy::ops::kernel {
+namespace gemscopy::ops {
 namespace {
 
-bool has_one_dtype(at::TensorList tensors) {
+void check_same_length(TensorList self, TensorList src) {
+  TORCH_CHECK(!self.empty() && self.size() == src.size(),
+              "gemscopy: self and src must be equally long and not empty, but hold ", self.size(), " and ", src.size(),
+              " tensors");
+}
+
+void copy_one_by_one(TensorList self, TensorList src, bool non_blocking) {
+  check_same_length(self, src);
+  for (size_t i = 0; i < self.size(); ++i) {
+    Tensor dst = self[i];
+    gemscopy::copy_(dst, src[i], non_blocking);
+  }
+}
+
+bool has_one_dtype(TensorList tensors) {
   return std::ranges::all_of(tensors, [&](const Tensor& tensor) { return tensor.dtype() == tensors[0].dtype(); });
 }
 
@@ -27,12 +37,14 @@ bool fuses_as_copy_casts(at::ScalarType dst, at::ScalarType src) {
 // aten has a fused kernel for lists whose pairs are dense and laid out alike. For the rest it calls copy_ on each pair.
 struct ForeachCopy {
   using Aten = at::_ops::_foreach_copy_;
-  at::TensorList self, src;
+  static constexpr char kSchema[] = "_foreach_copy_(Tensor(a!)[] self, Tensor[] src, bool non_blocking=False) -> ()";
+  static constexpr char kScriptSchema[] =
+      "_foreach_copy_._script(Tensor[] dsts, Tensor[] srcs, bool non_blocking=False) -> ()";
+  TensorList self, src;
   bool non_blocking;
   bool is_fused = false;
 
-  ForeachCopy(at::TensorList self, at::TensorList src, bool non_blocking)
-      : self(self), src(src), non_blocking(non_blocking) {
+  ForeachCopy(TensorList self, TensorList src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
     check_same_length(self, src);
     for (size_t i = 0; i < self.size(); ++i) check_copy(self[i], src[i]);
   }
@@ -59,17 +71,38 @@ struct ForeachCopy {
 
   void run_as_aten() const {
     run();
-    for (const Tensor& written : self)
+    for (const Tensor& written : self) {
       is_fused ? written.unsafeGetTensorImpl()->bump_version() : bump_as_nested_op(written);
+    }
   }
+
+  static void derivative(DispatchKeySet keys, TensorList self, TensorList src, bool non_blocking) {
+    if (!needs_grad(self) && !needs_grad(src) && !has_tangent(self) && !has_tangent(src)) {
+      return below_autograd<ForeachCopy>(keys, self, src, non_blocking);
+    }
+    check_same_length(self, src);
+    for (size_t i = 0; i < self.size(); ++i) {
+      check_broadcast(self[i], src[i]);
+      torch::autograd::check_inplace(self[i], self[i].requires_grad() || src[i].requires_grad());
+    }
+    copy_one_by_one(self, src, non_blocking);
+  }
+
+  // Each transform knows copy_. The tracer would drop an op that returns nothing.
+  static constexpr auto &functional = copy_one_by_one, &traced = copy_one_by_one, &batched = copy_one_by_one;
 };
 
-const Served<ForeachCopy> served;
+GEMSCOPY_OPS(ForeachCopy);
 
 }  // namespace
+}  // namespace gemscopy::ops
 
-void foreach_copy_(at::TensorList self, at::TensorList src, bool non_blocking) {
-  ForeachCopy(self, src, non_blocking).run();
+namespace gemscopy {
+
+using namespace ops;
+
+void foreach_copy_(TensorList self, TensorList src, bool non_blocking) {
+  handle<ForeachCopy>().call(self, src, non_blocking);
 }
 
-}  // namespace gemscopy::ops::kernel
+}  // namespace gemscopy

@@ -5,24 +5,21 @@
 #include <c10/util/strides.h>
 #include <torch/headeronly/version.h>
 
-#include "ops/checks.h"
-#include "ops/device.h"
-#include "ops/kernels.h"
-#include "ops/stand_in.h"
-#include "ops/transfer.h"
-#include "plan/bounds.h"
+#include "layout/bounds.h"
+#include "ops/common/derivatives.h"
+#include "ops/common/out.h"
 
-namespace gemscopy::ops::kernel {
+namespace gemscopy::ops {
 namespace {
 
 // A checked split. It keeps its own copy of the input's geometry, since an `out` may be the input.
 class Pieces {
  public:
-  Pieces(const Tensor& self, c10::SymIntArrayRef split_sizes, int64_t dim)
+  Pieces(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim)
       : self_(self), lengths_(C10_AS_INTARRAYREF_SLOW(split_sizes)), strides_(self.strides()), rank_(self.dim()) {
     TORCH_CHECK(rank_ > 0, "gemscopy.split_with_sizes_copy: the input needs at least one dimension, but has size []");
     dim = c10::maybe_wrap_dim(dim, rank_);
-    TORCH_CHECK(plan::is_partition({lengths_.data(), lengths_.size()}, self.size(dim)),
+    TORCH_CHECK(layout::is_partition({lengths_.data(), lengths_.size()}, self.size(dim)),
                 "gemscopy.split_with_sizes_copy: split_sizes must not be negative and must sum to ", self.size(dim),
                 ", the size of dim ", dim, ", but got ", lengths_);
     geometry_.reserve(count() * (rank_ + 1));
@@ -42,7 +39,7 @@ class Pieces {
     return {self_, {piece, piece + rank_}, strides_, piece[rank_]};
   }
 
-  std::vector<Transfer> transfers_to(at::TensorList outs) const {
+  std::vector<Transfer> transfers_to(TensorList outs) const {
     std::vector<Transfer> transfers;
     transfers.reserve(count());
     for (size_t i = 0; i < count(); ++i) transfers.push_back({outs[i], (*this)[i]});
@@ -56,6 +53,10 @@ class Pieces {
   int64_t rank_;
   c10::SmallVector<int64_t, 32> geometry_;  // each piece's sizes, then its offset
 };
+
+void check_out_count(TensorList out, size_t count) {
+  TORCH_CHECK(out.size() == count, "gemscopy: out must hold ", count, " tensors, but holds ", out.size());
+}
 
 // `out` as it is once resized.
 Tensor with_sizes(const Tensor& out, at::IntArrayRef sizes) {
@@ -74,13 +75,25 @@ void check_piece_out(const Tensor& out, const Operand& piece) {
   }
 }
 
+struct SplitBackward final : Backward<aten::SplitWithSizesBackward0_copy> {
+  variable_list apply(variable_list&& grads) override {
+    if (std::ranges::none_of(grads, &Tensor::defined)) return variable_list(1);
+    std::vector<c10::SymInt> sizes = self_sym_sizes;
+    for (size_t i = 0; i < grads.size(); ++i) {
+      sizes[c10::maybe_wrap_dim(dim, sizes.size())] = split_sizes[i];
+      if (!grads[i].defined()) grads[i] = expanded_zeros(sizes, self_options);
+    }
+    return {gemscopy::cat(grads, dim)};
+  }
+};
+
 struct Split {
   using Aten = at::_ops::split_with_sizes_copy;
+  static constexpr char kSchema[] = "split_with_sizes_copy(Tensor self, SymInt[] split_sizes, int dim=0) -> Tensor[]";
   const Tensor& self;
   Pieces pieces;
 
-  Split(const Tensor& self, c10::SymIntArrayRef split_sizes, int64_t dim)
-      : self(self), pieces(self, split_sizes, dim) {}
+  Split(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) : self(self), pieces(self, split_sizes, dim) {}
 
   Route route() const { return Route::in_parts_if(is_copied_in_parts(self)); }
 
@@ -99,18 +112,59 @@ struct Split {
     std::ranges::for_each(results, bump_as_nested_op);
     return results;
   }
+
+  static std::vector<Tensor> derivative(DispatchKeySet keys, const Tensor& self, SymIntArrayRef split_sizes,
+                                        int64_t dim) {
+    std::vector<Tensor> pieces = below_autograd<Split>(keys, self, split_sizes, dim);
+    if (needs_grad(self)) {
+      const auto node = backward_of<SplitBackward>(self);
+      node->dim = dim;
+      node->self_options = self.options();
+      node->self_sym_sizes = self.sym_sizes().vec();
+      node->split_sizes = split_sizes.vec();
+      set_history(pieces, node);
+    }
+    if (has_tangent(self)) {
+      const std::vector<Tensor> tangents = handle<Split>().call(tangent(self), split_sizes, dim);
+      for (size_t i = 0; i < pieces.size(); ++i) set_tangent(pieces[i], tangents[i]);
+    }
+    return pieces;
+  }
+
+  // The older vmap has no rule for aten's op.
+  static std::vector<Tensor> batched(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) {
+    count_fallback(Reason::kVmap);
+    std::vector<Tensor> pieces = self.split_with_sizes_symint(split_sizes, dim);
+    for (Tensor& piece : pieces) piece = piece.clone(at::MemoryFormat::Contiguous);
+    return pieces;
+  }
 };
+
+template <Tensor& (*kStore)(Tensor&, const Tensor&)>
+void split_then_store(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim, TensorList out) {
+  const at::NoGradGuard as_in_eager_mode;
+  check_out_count(out, split_sizes.size());
+  const std::vector<Tensor> pieces = handle<Split>().call(self, split_sizes, dim);
+  for (size_t i = 0; i < out.size(); ++i) {
+    Tensor dst = out[i];
+    kStore(dst, pieces[i]);
+  }
+}
 
 // aten has a fused kernel for dense tensors, which bumps no version: FSDP2 depends on that. For the rest it calls copy_
 // on each piece.
 struct SplitOut {
   using Aten = at::_ops::split_with_sizes_copy_out;
+  static constexpr char kSchema[] =
+      "split_with_sizes_copy.out(Tensor self, SymInt[] split_sizes, int dim=0, *, Tensor(a!)[] out) -> ()";
+  static constexpr char kScriptSchema[] =
+      "split_with_sizes_copy._script(Tensor input, SymInt[] split_sizes, int dim=0, *, Tensor[] out) -> ()";
   const Tensor& self;
   Pieces pieces;
-  at::TensorList out;
+  TensorList out;
   bool resizes = false, is_fused = false;
 
-  SplitOut(const Tensor& self, c10::SymIntArrayRef split_sizes, int64_t dim, at::TensorList out)
+  SplitOut(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim, TensorList out)
       : self(self), pieces(self, split_sizes, dim), out(out) {
     check_out_count(out, pieces.count());
     for (size_t i = 0; i < out.size(); ++i) {
@@ -157,18 +211,41 @@ struct SplitOut {
     write(bump_as_nested_op);
     if (!is_fused) std::ranges::for_each(out, bump_as_nested_op);
   }
+
+  // As aten's, this leaves no history. But a transform would take that for a derivative of zero.
+  static void derivative(DispatchKeySet keys, const Tensor& self, SymIntArrayRef split_sizes, int64_t dim,
+                         TensorList out) {
+    refuse_tangents(self, "split_with_sizes_copy.out");
+    refuse_tangents(out, "split_with_sizes_copy.out");
+    const auto is_tracked = [](const Tensor& tensor) {
+      return needs_grad(tensor) && tensor.key_set().has(c10::DispatchKey::FuncTorchGradWrapper);
+    };
+    if (is_tracked(self) || std::ranges::any_of(out, is_tracked)) {
+      torch::autograd::throw_error_out_requires_grad("split_with_sizes_copy");
+    }
+    below_autograd<SplitOut>(keys, self, split_sizes, dim, out);
+  }
+
+  static constexpr auto& functional = split_then_store<assign_out>;
+  // The tracer would drop an op that returns nothing.
+  static constexpr auto& traced = split_then_store<gemscopy::lift_fresh_copy_out>;
 };
 
-const Served<Split, SplitOut> served;
+GEMSCOPY_OPS(Split, SplitOut);
 
 }  // namespace
+}  // namespace gemscopy::ops
 
-std::vector<Tensor> split(const Tensor& self, c10::SymIntArrayRef split_sizes, int64_t dim) {
-  return Split(self, split_sizes, dim).run();
+namespace gemscopy {
+
+using namespace ops;
+
+std::vector<Tensor> split_with_sizes_copy(const Tensor& self, at::IntArrayRef split_sizes, int64_t dim) {
+  return handle<Split>().call(self, c10::fromIntArrayRefSlow(split_sizes), dim);
 }
 
-void split_out(const Tensor& self, c10::SymIntArrayRef split_sizes, int64_t dim, at::TensorList out) {
-  SplitOut(self, split_sizes, dim, out).run();
+void split_with_sizes_copy_out(TensorList out, const Tensor& self, at::IntArrayRef split_sizes, int64_t dim) {
+  handle<SplitOut>().call(self, c10::fromIntArrayRefSlow(split_sizes), dim, out);
 }
 
-}  // namespace gemscopy::ops::kernel
+}  // namespace gemscopy

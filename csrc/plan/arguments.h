@@ -1,115 +1,122 @@
-// Launches, and their arguments in the form that aot_kernels/addressing.py reads.
+// The types of the kernels' arguments, as in aot_kernels/arguments.py. The build makes each kernel a struct.
 #pragma once
 
+#include <array>
 #include <bit>
-#include <cstring>
+#include <concepts>
 #include <stdexcept>
-#include <string>
 
-#include "plan/layout.h"
-#include "plan/variants.h"
+#include "layout/layout.h"
 
 namespace gemscopy::plan {
 
-struct Launch {
-  const Variant& variant;
-  uint32_t programs;
-  std::span<const uint32_t> arguments;  // the whole parameter block, valid while the sink runs
+using namespace layout;
+
+// An argument's place, in 32-bit words.
+struct Field {
+  const char* name;
+  size_t offset, size;
 };
 
-class Sink {
- public:
-  virtual void launch(const Launch& launch) = 0;
+namespace arg {
 
- protected:
-  ~Sink() = default;
+using Words = std::span<uint32_t>;  // zeroed
+
+// For a divisor in [2, 2^31] and n < 2^31, n / divisor is (n * magic) >> (32 + shift).
+inline void write_magic(int64_t divisor, Words words) {
+  const int shift = std::bit_width(static_cast<uint64_t>(divisor - 1)) - 1;
+  words[0] = ((uint64_t{1} << (32 + shift)) + divisor - 1) / divisor;
+  words[1] = shift;
+}
+
+// Addresses are unsigned and other numbers are not, so one cannot be given for the other.
+template <class T>
+concept Number = std::signed_integral<T> || std::same_as<T, bool>;
+
+struct Int {
+  Int(Number auto value) : value(value) {}
+  void write(Words words) const { words[0] = static_cast<uint32_t>(value); }
+
+  int64_t value;
 };
 
-// Programs in rows and columns. Rows run in groups, so that those that share cache lines run together.
-struct Grid {
-  static constexpr int64_t kUsualGroup = 8;
-  int64_t groups, group, columns;
+struct Address {
+  Address(std::same_as<uint64_t> auto value) : value(value) {}
+  void write(Words words) const {
+    words[0] = static_cast<uint32_t>(value);
+    words[1] = value >> 32;
+  }
 
-  Grid(int64_t rows, int64_t columns, int64_t largest_group = kUsualGroup)
-      : groups(ceil_div(rows, largest_group)), group(ceil_div(rows, groups)), columns(columns) {}
-
-  // The last group may have spare rows, which the kernel skips.
-  int64_t programs() const { return groups * group * columns; }
+  uint64_t value;
 };
 
-class Arguments {
- public:
-  Arguments() {}
-
-  std::span<const uint32_t> words() const { return {words_, size_}; }
-  void clear() { size_ = 0; }
-
-  // Keeps the low 32 bits: steps may wrap.
-  Arguments& word(int64_t value) {
-    words_[size_++] = static_cast<uint32_t>(value);
-    return *this;
+struct Casting {
+  Casting(layout::Casting value) : value(value) {}
+  void write(Words words) const {
+    words[0] = value.cast;
+    words[1] = value.saturate;
   }
 
-  Arguments& append(std::span<const uint32_t> words) {
-    std::memcpy(words_ + size_, words.data(), words.size_bytes());
-    size_ += words.size();
-    return *this;
+  layout::Casting value;
+};
+
+struct Divisor {
+  Divisor(std::signed_integral auto value) : value(value) {}
+  void write(Words words) const {
+    words[0] = value;
+    write_magic(2 * value, words.subspan(1));
   }
 
-  Arguments& pad_to(size_t size) {
-    while (size_ < size) word(0);
-    return *this;
-  }
+  int64_t value;
+};
 
-  Arguments& address(uint64_t value) { return word(value & 0xFFFFFFFF).word(value >> 32); }
+struct Pattern {
+  Pattern(const std::array<uint32_t, 4>& value) : value(value) {}
+  void write(Words words) const { std::ranges::copy(value, words.begin()); }
 
-  Arguments& operands(const Copy& copy) {
-    return address(copy.dst).address(copy.src).word(copy.casting.cast).word(copy.casting.saturate);
-  }
+  const std::array<uint32_t, 4>& value;
+};
 
-  // For kernels that read the source in aligned units: its address rounded down, and its bounds from there.
-  Arguments& realigned_operands(const Copy& copy, int unit) {
-    const int begin = copy.src % unit;
-    return address(copy.dst).address(copy.src - begin).word(begin).word(begin + copy.src_extent());
-  }
+// See Note [Walks]. Offsets count units of `unit` bytes, and steps may wrap.
+struct Walk {
+  Walk(const Dims& dims, int unit = 1) : dims(dims), shift(std::countr_zero<unsigned>(unit)) {}
+  static constexpr size_t size_of(int rank) { return 4 * rank - 2; }
 
-  Arguments& divisor(int64_t value) { return word(value).magic(2 * value); }
-
-  Arguments& grid(const Grid& grid) { return divisor(grid.group).divisor(grid.columns); }
-
-  // See Note [Walks]. Offsets count units of `unit` bytes; `rank` is the kernel's.
-  Arguments& walk(const Dims& dims, int rank, int unit = 1) {
-    const size_t end = size_ + 4 * rank - 2;
-    const int shift = std::countr_zero<unsigned>(unit);
+  void write(Words words) const {
     Dim inner{0, 0, 0};
+    size_t end = 0;
     for (const Dim& dim : dims) {
       if (dim.size == 1) continue;
-      if (inner.size != 0) magic(inner.size);
-      word((dim.dst - inner.size * inner.dst) >> shift).word((dim.src - inner.size * inner.src) >> shift);
+      end += inner.size == 0 ? 2 : 4;
+      if (end > words.size()) throw std::logic_error("gemscopy: the planner gave a kernel too many dimensions");
+      if (inner.size != 0) write_magic(inner.size, words.subspan(end - 4));
+      words[end - 2] = (dim.dst - inner.size * inner.dst) >> shift;
+      words[end - 1] = (dim.src - inner.size * inner.src) >> shift;
       inner = dim;
     }
-    return pad_to(end);
   }
 
-  void launch(const Variant& variant, int64_t programs, Sink& sink) {
-    if (size_ * 4 != static_cast<size_t>(variant.argument_bytes)) {
-      throw std::logic_error(std::string("gemscopy: the planner wrote the wrong arguments for ") + variant.name);
-    }
-    pad_to(size_ + size_ % 2 + kScratchWords);
-    sink.launch({variant, static_cast<uint32_t>(programs), words()});
-  }
-
- private:
-  static constexpr size_t kScratchWords = 4;  // Triton's two scratch pointers, which no kernel uses
-
-  // For a divisor in [2, 2^31] and n < 2^31, n / divisor is (n * magic) >> (32 + shift).
-  Arguments& magic(int64_t divisor) {
-    const int shift = std::bit_width(static_cast<uint64_t>(divisor - 1)) - 1;
-    return word(((uint64_t{1} << (32 + shift)) + divisor - 1) / divisor).word(shift);
-  }
-
-  size_t size_ = 0;
-  uint32_t words_[4096 + kScratchWords];  // room for the largest table
+  const Dims& dims;
+  int shift;
 };
+
+// See Note [Table argument].
+struct Table {
+  Table(std::span<const uint32_t> directory, std::span<const uint32_t> pieces) : directory(directory), pieces(pieces) {}
+  void write(Words words) const { std::ranges::copy(pieces, std::ranges::copy(directory, words.begin()).out); }
+
+  std::span<const uint32_t> directory, pieces;
+};
+
+}  // namespace arg
+
+// Writes a generated struct. The last field takes all the words that are left, and zeroed ones may stay unused.
+void pack(const auto& arguments, std::span<const Field> fields, arg::Words words) {
+  const Field* field = fields.data();
+  arguments.for_each([&](const auto& value) {
+    value.write(words.subspan(field->offset, field == &fields.back() ? std::dynamic_extent : field->size));
+    ++field;
+  });
+}
 
 }  // namespace gemscopy::plan

@@ -1,7 +1,5 @@
 #include "plan/reads.h"
 
-#include "plan/variants.h"
-
 namespace gemscopy::plan {
 namespace {
 

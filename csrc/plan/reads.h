@@ -1,9 +1,11 @@
 // Estimates of how well a kernel reads the source if it follows the destination's order.
 #pragma once
 
-#include "plan/layout.h"
+#include "layout/layout.h"
 
 namespace gemscopy::plan {
+
+using namespace layout;
 
 inline constexpr int kWarp = 32;
 

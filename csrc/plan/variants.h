@@ -5,7 +5,7 @@
 #include <limits>
 #include <span>
 
-#include "kernel_constants.h"
+#include "kernel_arguments.h"
 
 namespace gemscopy::plan {
 
@@ -15,6 +15,7 @@ struct Variant {
   int src_width, dst_width;
   bool casts;
   int vec, rank, block, block_b, threads, argument_bytes;
+  std::span<const Field> fields;
 };
 
 constexpr int variant_key(Family family, int src_width, int dst_width) {
@@ -47,7 +48,5 @@ const Variant* cheapest(std::span<const Variant> candidates, bool casts, int ran
 inline const Variant* shallowest(std::span<const Variant> candidates, bool casts, int rank) {
   return cheapest(candidates, casts, rank, [](const Variant& variant) { return variant.rank; });
 }
-
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace gemscopy::plan

@@ -1,49 +1,14 @@
-// Fast calls for plain arguments. Each returns NotImplemented for anything else, and Python takes over.
-#include <ATen/PythonTorchFunctionTLS.h>
+// The extension module, gemscopy._C.
 #include <gemscopy/gemscopy.h>
 #include <pybind11/stl.h>
-#include <torch/csrc/Exceptions.h>
-#include <torch/csrc/autograd/python_variable.h>
 
-#include "ops/test_hooks.h"
-#include "python/arguments.h"
+#include "python/fast_call.h"
+#include "python/seam.h"
 
 namespace gemscopy::python {
 namespace {
 
 using at::Tensor;
-
-// Reads the arguments as `Args`, and runs `call` on them without the GIL.
-template <class... Args, class Call>
-PyObject* run(PyObject* const* objects, Py_ssize_t count, const Call& call) {
-  HANDLE_TH_ERRORS
-  std::tuple<Args...> values;
-  const auto read_all = [&](Args&... value) { return (read(*objects++, value) && ...); };
-  if (count != sizeof...(Args) || at::impl::torch_function_mode_enabled() || !std::apply(read_all, values)) {
-    Py_RETURN_NOTIMPLEMENTED;
-  }
-  return to_python([&] {
-    const py::gil_scoped_release no_gil;
-    return std::apply(call, values);
-  }());
-  END_HANDLE_TH_ERRORS
-}
-
-// Deduces `Args` from the lambda's parameters.
-template <class Call, class Result, class... Args>
-PyObject* run(PyObject* const* objects, Py_ssize_t count, Result (Call::*)(Args...) const) {
-  return run<std::decay_t<Args>...>(objects, count, Call());
-}
-
-// A vectorcall function costs a fraction of what pybind11's dispatch does.
-template <class Call>
-void def_fast(py::module_& module, const char* name, Call) {
-  const auto entry =
-      +[](PyObject*, PyObject* const* objects, Py_ssize_t count) { return run(objects, count, &Call::operator()); };
-  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)), METH_FASTCALL,
-                            nullptr};
-  module.add_object(name, py::reinterpret_steal<py::object>(PyCFunction_New(&method, nullptr)));
-}
 
 void def_ops(py::module_& m) {
   using Out = std::optional<Tensor>;
@@ -77,26 +42,11 @@ void def_ops(py::module_& m) {
   });
 }
 
-void def_test_hooks(py::module_& m) {
-  m.def("set_interpreter", [](std::optional<py::function> interpret) {
-    ops::test_hooks.interpreter = nullptr;
-    if (!interpret) return;
-    ops::test_hooks.interpreter = [interpret = *interpret](const plan::Launch& launch) {
-      const py::gil_scoped_acquire gil;
-      const auto* bytes = reinterpret_cast<const char*>(launch.arguments.data());
-      interpret(launch.variant.name, launch.programs, py::bytes(bytes, launch.arguments.size_bytes()));
-    };
-  });
-  m.def("set_cpu_as_gpu", [](std::optional<int> ordinal) { ops::test_hooks.cpu_as_gpu = ordinal; });
-  m.def("set_size_scale", [](int scale) { ops::test_hooks.size_scale = scale; });
-  m.def("set_saturate", [](std::optional<bool> saturate) { ops::test_hooks.saturate = saturate; });
-}
-
 }  // namespace
 
 PYBIND11_MODULE(_C, m) {
   def_ops(m);
-  def_test_hooks(m);
+  def_seam(m.def_submodule("seam"));
   m.def("explain", torch::wrap_pybind_function([](py::handle dst, py::handle src) {
           return explain(THPVariable_Unpack(dst.ptr()), THPVariable_Unpack(src.ptr()));
         }));

@@ -1,37 +1,14 @@
 """PyTorch's copy ops at the speed of GPU memory. Importing this also registers `torch.ops.gemscopy`."""
 
-from ._inspect import explain, stats
-from ._ops import (
-    as_strided_copy,
-    cat,
-    clone,
-    copy_,
-    fill_,
-    foreach_copy_,
-    lift_fresh_copy,
-    split_with_sizes_copy,
-    stack,
-    zero,
-    zero_,
-)
-from ._override import disable, enable, is_enabled, override
+import typing as _typing
 
-__all__ = [
-    "as_strided_copy",
-    "cat",
-    "clone",
-    "copy_",
-    "disable",
-    "enable",
-    "explain",
-    "fill_",
-    "foreach_copy_",
-    "is_enabled",
-    "lift_fresh_copy",
-    "override",
-    "split_with_sizes_copy",
-    "stack",
-    "stats",
-    "zero",
-    "zero_",
-]
+from ._inspect import explain as explain
+from ._inspect import stats as stats
+from ._ops import *  # noqa: F403
+from ._override import disable as disable
+from ._override import enable as enable
+from ._override import is_enabled as is_enabled
+from ._override import override as override
+
+if not _typing.TYPE_CHECKING:  # a type checker reads the imports, and cannot follow this
+    __all__ = [name for name in dir() if not name.startswith("_")]

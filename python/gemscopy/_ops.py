@@ -18,6 +18,20 @@ from . import _arguments as checked
 from . import _native
 from ._native import module as fast
 
+__all__ = [
+    "as_strided_copy",
+    "cat",
+    "clone",
+    "copy_",
+    "fill_",
+    "foreach_copy_",
+    "lift_fresh_copy",
+    "split_with_sizes_copy",
+    "stack",
+    "zero",
+    "zero_",
+]
+
 Number = bool | int | float | complex
 
 
@@ -174,20 +188,8 @@ def foreach_copy_(dsts: Sequence[Tensor], srcs: Sequence[Tensor], non_blocking: 
 def _register_with_torchscript() -> None:
     """TorchScript cannot compile these bodies, so a scripted call becomes the op itself."""
     namespace = "gemscopy" if _native.failure is None else "aten"
-    for function in (
-        copy_,
-        as_strided_copy,
-        lift_fresh_copy,
-        clone,
-        zero,
-        zero_,
-        fill_,
-        split_with_sizes_copy,
-        cat,
-        stack,
-    ):
-        _register_builtin(function, f"{namespace}::{function.__name__}")
-    _register_builtin(foreach_copy_, f"{namespace}::_foreach_copy_")
+    for name in __all__:
+        _register_builtin(globals()[name], f"{namespace}::{'_' if name.startswith('foreach_') else ''}{name}")
 
 
 _register_with_torchscript()

@@ -5,7 +5,8 @@ import math
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from support.backends import SCALES, planned_as_larger
+from support.backends import SCALES
+from support.seam import planned_as_larger
 
 from .draws import (
     FORMATS,

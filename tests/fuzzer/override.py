@@ -12,8 +12,9 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import gemscopy
-from support.backends import SCALES, activity, planned_as_larger
+from support.backends import SCALES, activity
 from support.oracle import storage_bytes
+from support.seam import planned_as_larger
 from support.tensors import FLOATS, foreign
 
 from .atens_split import is_unsafe_to_run, mended

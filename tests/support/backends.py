@@ -9,6 +9,7 @@ import torch
 import gemscopy
 
 from .memory import program
+from .seam import planned_as_larger
 from .tensors import assert_same_bits, castable_noise, noise
 
 SCALES = (1, 64, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
@@ -52,16 +53,6 @@ def falls_back(reason):
     with activity() as seen:
         yield seen
     assert set(seen.fallbacks) == {reason} and seen.launches == 0, seen
-
-
-@contextlib.contextmanager
-def planned_as_larger(scale):
-    """The planner takes each copy for `scale` times its size, so that small tensors reach every kernel."""
-    gemscopy._C.set_size_scale(scale)
-    try:
-        yield
-    finally:
-        gemscopy._C.set_size_scale(1)
 
 
 def storage_ranges(*tensors):

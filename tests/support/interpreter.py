@@ -18,10 +18,10 @@ from triton.runtime.jit import JITFunction
 
 from aot_kernels import ptx
 from aot_kernels.variants import VARIANTS
-from gemscopy import _C
 
 from . import ptx_twins
 from .memory import program
+from .seam import launches_go_to
 
 BY_NAME = {variant.name: variant for variant in VARIANTS}
 _one_at_a_time = threading.Lock()
@@ -101,18 +101,16 @@ def _interpreting(kernel):
 
 def unpack(variant, block):
     """The kernel's arguments, read from the parameter block as the GPU would."""
-    position = 0
 
-    def scalar(kind):
-        nonlocal position
-        data = np.frombuffer(block, _get_np_dtype(TYPES[kind]), 1, position).copy()
-        position += data.itemsize
-        return tl.tensor(TensorHandle(data, TYPES[kind]), TYPES[kind])
+    def value_of(field):
+        kind = TYPES[field.scalar]
+        data = np.frombuffer(block, _get_np_dtype(kind), field.count or 1, field.offset)
+        scalars = tuple(tl.tensor(TensorHandle(data[i : i + 1].copy(), kind), kind) for i in range(len(data)))
+        return scalars if field.count else scalars[0]
 
-    size = sum(variant.parameter_bytes)
+    size = variant.argument_bytes
     assert block[size:] == bytes(-size % 8 + 16), "the block must end in two null scratch pointers"
-    kinds = variant.arguments.items()
-    return {name: scalar(kind) if isinstance(kind, str) else tuple(map(scalar, kind)) for name, kind in kinds}
+    return {field.name: value_of(field) for field in variant.fields}
 
 
 def run_launch(name, programs, block, arch=90, only=None):
@@ -126,16 +124,6 @@ def run_launch(name, programs, block, arch=90, only=None):
         for index in range(programs) if only is None else only:
             interpreter_builder.set_grid_idx(index, 0, 0)
             variant.kernel(*(arguments[parameter] for parameter in variant.kernel.arg_names))
-
-
-@contextlib.contextmanager
-def launches_go_to(handler):
-    """CPU tensors take the ops' GPU branch, and `handler(name, programs, block)` gets their launches."""
-    _C.set_interpreter(handler)
-    try:
-        yield
-    finally:
-        _C.set_interpreter(None)
 
 
 def interpreted(arch=90):

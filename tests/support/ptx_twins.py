@@ -112,6 +112,7 @@ def store_shared(base, offset, value):
 
 
 def table_word(table, index):
+    index = getattr(index, "value", index)
     index = int(_data(index)[0]) if isinstance(index, tl.tensor) else index
     assert index >= 0
     return _tensor(program.table[[index]], tl.int32)

@@ -1,0 +1,64 @@
+// Counts launches, and the work that goes to aten.
+#pragma once
+
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+#include <optional>
+
+#include "plan/variants.h"
+
+namespace gemscopy::engine {
+
+enum class Reason {
+  kNotCuda,
+  kCrossDevice,
+  kTensorKind,
+  kConjOrNeg,
+  kDtype,
+  kMisaligned,
+  kNoDriver,
+  kDriverTooOld,
+  kNoCode,
+  kLoadFailed,
+  kCompiler,
+  kVmap,
+  kInvalid,
+  kForeignMemory,
+  kTorchVersion,
+  kCount,
+};
+
+// Why our kernels cannot do a job, or nothing if they can.
+using Obstacle = std::optional<Reason>;
+
+const char* name_of(Reason reason);
+void count_launch(const plan::Variant& variant);
+void count_fallback(Reason reason);
+
+// Counts one fallback. While it lives, the calls that aten makes for it do not count as further ones.
+class Counted {
+ public:
+  explicit Counted(Reason reason);
+  Counted(const Counted&) = delete;
+  ~Counted();
+
+ private:
+  bool was_counted_;
+};
+
+// As Counted, and aten keeps to its own kernels, without autograd or version bumps.
+class Fallback {
+ public:
+  explicit Fallback(Reason reason);
+  Fallback(const Fallback&) = delete;
+  ~Fallback();
+
+  static bool is_active();
+
+ private:
+  Counted counted_;
+  c10::impl::ExcludeDispatchKeyGuard below_autograd_{c10::autograd_dispatch_keyset_with_ADInplaceOrView};
+  bool was_active_;
+};
+
+}  // namespace gemscopy::engine

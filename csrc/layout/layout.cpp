@@ -1,0 +1,121 @@
+#include "layout/layout.h"
+
+#include <bit>
+
+namespace gemscopy::layout {
+namespace {
+
+int64_t extent(int width, const Dims& dims, int64_t Dim::* stride) {
+  int64_t bytes = width;
+  for (const Dim& dim : dims) bytes += (dim.size - 1) * dim.*stride;
+  return bytes;
+}
+
+// Stable and free of allocation, and the fastest for a handful of dimensions.
+template <class Less>
+void insertion_sort(Dim* first, Dim* last, Less less) {
+  for (Dim* next = first; next < last; ++next) {
+    for (Dim* at = next; at > first && less(at[0], at[-1]); --at) std::swap(at[0], at[-1]);
+  }
+}
+
+// Unsigned, since a size times its stride may pass 2^63 even though the extent does not.
+bool continues(const Dim& inner, const Dim& outer) {
+  const auto size = static_cast<uint64_t>(inner.size);
+  return size * inner.dst == static_cast<uint64_t>(outer.dst) && size * inner.src == static_cast<uint64_t>(outer.src);
+}
+
+void merge(Dims& dims) {
+  int rank = 0;
+  for (const Dim& dim : dims) {
+    if (dim.size == 1) continue;
+    if (rank > 0 && continues(dims[rank - 1], dim)) {
+      dims[rank - 1].size *= dim.size;
+    } else {
+      dims[rank++] = dim;
+    }
+  }
+  dims.truncate(rank);
+}
+
+void widen(Copy& copy) {
+  const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
+  const int word = 1 << std::countr_zero<uint64_t>(row_bytes | copy.dst_alignment() | copy.src_alignment());
+  copy.dst_width = copy.src_width = word;
+  copy.dims[0] = {row_bytes / word, word, word};
+  if (row_bytes == word && copy.dims.rank() > 1) copy.dims.take(0);
+}
+
+}  // namespace
+
+int64_t View::extent() const {
+  int64_t elements = 1;
+  for (size_t i = 0; i < sizes.size(); ++i) elements += (sizes[i] - 1) * strides[i];
+  return elements * width;
+}
+
+void Dims::push_front(const Dim& dim) {
+  std::copy_backward(begin(), end(), end() + 1);
+  dims_[0] = dim;
+  ++rank_;
+}
+
+Dim Dims::take(int i) {
+  const Dim taken = dims_[i];
+  std::copy(begin() + i + 1, end(), begin() + i);
+  --rank_;
+  return taken;
+}
+
+Dims Dims::from(int first) const {
+  Dims rest;
+  for (int i = first; i < rank_; ++i) rest.push_back(dims_[i]);
+  return rest;
+}
+
+int64_t Dims::count() const {
+  int64_t count = 1;
+  for (const Dim& dim : *this) count *= dim.size;
+  return count;
+}
+
+void Dims::sort_by_source(int first) {
+  insertion_sort(begin() + first, end(), [](const Dim& a, const Dim& b) { return a.src < b.src; });
+}
+
+int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit) {
+  for (const Dim& dim : dims) start |= dim.*stride;
+  return 1 << std::countr_zero(start | limit);
+}
+
+int64_t Copy::dst_extent() const { return extent(dst_width, dims, &Dim::dst); }
+int64_t Copy::src_extent() const { return extent(src_width, dims, &Dim::src); }
+
+void simplify(Copy& copy) {
+  insertion_sort(copy.dims.begin(), copy.dims.end(), [](const Dim& a, const Dim& b) { return a.dst < b.dst; });
+  merge(copy.dims);
+  if (copy.dims.rank() == 0) copy.dims.push_back({1, copy.dst_width, copy.src_width});
+  if (copy.is_raw() && copy.has_contiguous_rows()) widen(copy);
+}
+
+Copy normalize(const View& dst, const View& src, Casting casting) {
+  Copy copy;  // not in braces, which would clear all of its unused dimensions
+  copy.dst = dst.address;
+  copy.src = src.address;
+  copy.dst_width = dst.width;
+  copy.src_width = src.width;
+  copy.casting = casting;
+  copy.src_storage = src.storage;
+  for (size_t inner = 1; inner <= dst.sizes.size(); ++inner) {
+    const size_t d = dst.sizes.size() - inner;
+    // A destination stride of 0 writes one place many times, and once is enough.
+    if (dst.sizes[d] == 1 || dst.strides[d] == 0) continue;
+    const size_t s = src.sizes.size() - inner;
+    const bool broadcast = inner > src.sizes.size() || src.sizes[s] == 1;
+    copy.dims.push_back({dst.sizes[d], dst.strides[d] * dst.width, broadcast ? 0 : src.strides[s] * src.width});
+  }
+  simplify(copy);
+  return copy;
+}
+
+}  // namespace gemscopy::layout

@@ -1,0 +1,108 @@
+// Strided views, and the normal form that the planner works on.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "cast_kinds.h"
+
+namespace gemscopy::layout {
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// What a kernel may read beside a view's own bytes.
+struct Surroundings {
+  bool is_aligned = true;  // the storage starts on a vector, so reading the view's first chunk whole is in bounds
+  bool is_mapped = true;   // so are the gaps inside the view. Memory from outside torch may have holes there
+};
+
+// A non-empty view. Strides count elements and are not negative; its extent in bytes fits in 63 bits.
+struct View {
+  uint64_t address;
+  int width;
+  std::span<const int64_t> sizes;
+  std::span<const int64_t> strides;
+  Surroundings storage = {};
+
+  int64_t extent() const;
+};
+
+inline constexpr int kVectorBytes = 16;
+inline constexpr int kSectorBytes = 32;  // the unit in which the GPU reads and writes its memory
+inline constexpr int kRaw = -1;          // the cast that changes no bit
+
+struct Casting {
+  int cast = kRaw;
+  bool saturate = false;  // whether overflow into e4m3fn gives its largest value, not NaN
+};
+
+constexpr int cast_between(Kind src, Kind dst) { return static_cast<int>(src) | static_cast<int>(dst) << kKindBits; }
+
+// A dimension's size, and its strides in bytes.
+struct Dim {
+  int64_t size, dst, src;
+};
+
+// Dimensions, innermost first. They live on the stack, and copying them copies only those in use.
+class Dims {
+ public:
+  static constexpr int kMostDims = 64;  // fewer than 2^63 elements have at most 62 dimensions of size 2 or more
+
+  Dims() {}
+  Dims(const Dims& other) { *this = other; }
+  Dims& operator=(const Dims& other) {
+    rank_ = other.rank_;
+    std::copy_n(other.dims_, rank_, dims_);
+    return *this;
+  }
+
+  int rank() const { return rank_; }
+  Dim* begin() { return dims_; }
+  Dim* end() { return dims_ + rank_; }
+  const Dim* begin() const { return dims_; }
+  const Dim* end() const { return dims_ + rank_; }
+  Dim& operator[](int i) { return dims_[i]; }
+  const Dim& operator[](int i) const { return dims_[i]; }
+
+  void push_back(const Dim& dim) { dims_[rank_++] = dim; }
+  void push_front(const Dim& dim);
+  void truncate(int rank) { rank_ = rank; }
+  Dim take(int i);
+  Dims from(int first) const;
+  int64_t count() const;
+  // Orders the dimensions from `first` on by source stride.
+  void sort_by_source(int first = 0);
+
+ private:
+  int rank_ = 0;
+  Dim dims_[kMostDims];
+};
+
+// The largest power of two, up to `limit`, that divides `start` and one side's strides of `dims`.
+int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit);
+
+// A copy in normal form: at least one dimension, ordered by destination stride and merged where
+// possible. Raw copies have the widest element that the layout allows.
+struct Copy {
+  uint64_t dst, src;
+  int dst_width, src_width;
+  Casting casting;
+  Dims dims;
+  Surroundings src_storage;
+
+  bool is_raw() const { return casting.cast == kRaw; }
+  bool has_contiguous_rows() const { return dims[0].dst == dst_width && dims[0].src == src_width; }
+  int64_t dst_extent() const;
+  int64_t src_extent() const;
+  // The alignment, up to a vector, of the start of every row.
+  int dst_alignment() const { return alignment(dst, {dims.begin() + 1, dims.end()}, &Dim::dst, kVectorBytes); }
+  int src_alignment() const { return alignment(src, {dims.begin() + 1, dims.end()}, &Dim::src, kVectorBytes); }
+};
+
+// `src` must broadcast to `dst`.
+Copy normalize(const View& dst, const View& src, Casting casting);
+// Restores the normal form after a change of sizes or addresses.
+void simplify(Copy& copy);
+
+}  // namespace gemscopy::layout

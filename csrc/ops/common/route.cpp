@@ -1,0 +1,54 @@
+#include "ops/common/route.h"
+
+namespace gemscopy::ops {
+namespace {
+
+constexpr int64_t kMostDimsInAten = 25;  // its CUDA kernels may refuse more
+
+bool is_flat_copy(const Tensor& dst, const Tensor& src) {
+  if (dst.dtype() != src.dtype() || dst.numel() != src.numel() || !dst.is_non_overlapping_and_dense()) return false;
+  for (int64_t dim = -src.dim(); dim < 0; ++dim) {
+    if (src.size(dim) > 1 && src.stride(dim) != dst.stride(dim)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Obstacle kind_obstacle(const Tensor& tensor) {
+  using Key = c10::DispatchKey;
+  // Zero tensors, named ones and subclasses reach the same kernels as plain ones.
+  static constexpr c10::DispatchKeySet kPlain =
+      c10::DispatchKeySet({Key::Dense, Key::ADInplaceOrView, Key::AutogradFunctionality, Key::AutocastCPU,
+                           Key::AutocastCUDA, Key::Conjugate, Key::Negative}) |
+      c10::DispatchKeySet(c10::DispatchKeySet::RAW, c10::full_backend_mask);
+  if (!tensor.defined()) return Reason::kInvalid;
+  if (!kPlain.isSupersetOf(tensor.key_set()) || !tensor.has_storage()) return Reason::kTensorKind;
+  if (tensor.dim() > kMostDimsInAten || !Operand(tensor).is_inside_storage()) return Reason::kInvalid;
+  return std::nullopt;
+}
+
+Obstacle kernel_obstacle(const Tensor& dst, const Tensor& src) {
+  if (const Obstacle obstacle = copy_obstacle(dst, src)) return obstacle;
+  return is_copyable(dst.scalar_type()) ? Obstacle() : Reason::kDtype;
+}
+
+Obstacle copy_kernel_obstacle(const Tensor& dst, const Tensor& src) {
+  if (const Obstacle obstacle = kernel_obstacle(dst, src)) return obstacle;
+  return (is_foreign(dst) || is_foreign(src)) && is_flat_copy(dst, src) ? Reason::kForeignMemory : Obstacle();
+}
+
+Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value) {
+  if (const Obstacle obstacle = fill_obstacle(dst)) return obstacle;
+  return is_number(dst.scalar_type()) && element_of(value, dst.scalar_type()) ? Obstacle() : Reason::kDtype;
+}
+
+bool is_copied_in_parts(const Tensor& src) { return is_foreign(src) || kernel_obstacle(src, src); }
+
+void bump_as_nested_op(const Tensor& written) {
+  if (!c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::ADInplaceOrView)) {
+    written.unsafeGetTensorImpl()->bump_version();
+  }
+}
+
+}  // namespace gemscopy::ops

@@ -1,0 +1,43 @@
+// What the override does with a valid call, and the rules that several ops share.
+#pragma once
+
+#include "ops/common/names.h"
+
+namespace gemscopy::ops {
+
+struct Route {
+  Obstacle obstacle;
+  bool is_in_parts = false;
+
+  // To our kernels, unless there is an obstacle.
+  Route(Obstacle obstacle = {}) : obstacle(obstacle) {}
+  Route(Reason reason) : obstacle(reason) {}
+
+  // For a call that aten's kernel only turns into calls of other ops that we replace. Those are served or counted.
+  static Route in_parts_if(bool condition) {
+    Route route;
+    route.is_in_parts = condition;
+    return route;
+  }
+};
+
+// Why a call is not ours whatever the op, given one of its tensors.
+Obstacle kind_obstacle(const Tensor& tensor);
+
+// Why we do not stand in for a kernel of aten's that copies `src` into `dst`.
+Obstacle kernel_obstacle(const Tensor& dst, const Tensor& src);
+
+// The same for aten's copy_. It makes a flat copy by memcpy, which needs no free SM, and programs that overlap
+// communication with a matmul count on that for a peer's buffer.
+Obstacle copy_kernel_obstacle(const Tensor& dst, const Tensor& src);
+
+// The same for aten's fill_. Raises if the dtype cannot hold the value.
+Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value);
+
+// Whether aten, in copying `src` into new tensors, would make a call of copy_ that we might not serve.
+bool is_copied_in_parts(const Tensor& src);
+
+// Where aten's kernel writes by calling another op, that op bumps the version unless the caller has turned this off.
+void bump_as_nested_op(const Tensor& written);
+
+}  // namespace gemscopy::ops

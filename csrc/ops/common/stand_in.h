@@ -1,0 +1,106 @@
+// The kernel by which an op stands in for aten's under the override. declaration.h says what the op must have.
+#pragma once
+
+#include <ATen/core/IListRef.h>
+#include <torch/library.h>
+
+#include "ops/common/route.h"
+
+namespace gemscopy::ops {
+
+// One registration of a stand-in. Whoever has fetched its kernel may go on calling it after the override is off.
+struct Post {
+  struct Kernel {
+    const c10::KernelFunction* function;
+    std::shared_ptr<c10::KernelToken> token;  // says whether the function is still registered
+  };
+
+  c10::OperatorHandle op;
+  std::vector<Kernel> beneath;  // from the newest down to aten's own
+  bool is_serving = true;
+
+  const c10::KernelFunction& next_kernel() const {
+    const auto found = std::ranges::find_if(beneath, [](const Kernel& kernel) { return kernel.token->isValid(); });
+    TORCH_CHECK_NOT_IMPLEMENTED(found != beneath.end(), op.operator_name(), " has no kernel left for this device");
+    return *found->function;
+  }
+};
+
+namespace stand_in {
+
+// aten's lists may come boxed.
+class Unboxed {
+ public:
+  explicit Unboxed(const at::ITensorListRef& list) {
+    if (!list.isUnboxed()) held_.assign(list.begin(), list.end());
+    list_ = list.isUnboxed() ? list.toUnboxed() : TensorList(held_);
+  }
+  Unboxed(const Unboxed&) = delete;
+  operator TensorList() const { return list_; }
+
+ private:
+  std::vector<Tensor> held_;
+  TensorList list_;
+};
+
+template <class Arg>
+using Plain = std::conditional_t<std::is_same_v<Arg, const at::ITensorListRef&>, Unboxed, Arg>;
+
+template <class Arg>
+Obstacle argument_obstacle(const Arg& argument) {
+  if constexpr (std::is_same_v<Arg, Tensor>) {
+    return kind_obstacle(argument);
+  } else if constexpr (std::is_convertible_v<Arg, TensorList>) {
+    for (const Tensor& tensor : TensorList(argument)) {
+      if (const Obstacle obstacle = kind_obstacle(tensor)) return obstacle;
+    }
+  }
+  return std::nullopt;
+}
+
+// Leaves the checked call in `op`, unless it has an obstacle.
+template <class Op, class... Args>
+Route route_of(std::optional<Op>& op, Args&... args) {
+  if (Obstacle obstacle; ((obstacle = argument_obstacle(args)) || ...)) return obstacle;
+  try {
+    return op.emplace(args...).route();
+  } catch (const std::exception&) {
+    return Reason::kInvalid;  // aten says why in its own words, or knows better
+  }
+}
+
+template <class Op, class Result>
+Result serve(const auto& pass_on, auto&&... args) {
+  std::optional<Op> op;
+  const Route route = route_of(op, args...);
+  if (route.is_in_parts) return pass_on();
+  if (route.obstacle) {
+    const Counted counted(*route.obstacle);
+    return pass_on();
+  }
+  if constexpr (requires { op->run_as_aten(); }) {
+    return op->run_as_aten();
+  } else {
+    return op->run();
+  }
+}
+
+template <class Op, class Signature = typename Op::Aten::schema>
+struct Kernel;
+
+template <class Op, class Result, class... Args>
+struct Kernel<Op, Result(Args...)> {
+  static torch::CppFunction at(std::shared_ptr<const Post> post) {
+    return torch::CppFunction([post](c10::DispatchKeySet keys, Args... args) -> Result {
+      const auto pass_on = [&]() -> Result {
+        return post->next_kernel().call<Result, Args...>(post->op, keys, std::forward<Args>(args)...);
+      };
+      if (!post->is_serving || Fallback::is_active()) return pass_on();
+      return serve<Op, Result>(pass_on, static_cast<Plain<Args>>(args)...);
+    });
+  }
+};
+
+}  // namespace stand_in
+
+}  // namespace gemscopy::ops

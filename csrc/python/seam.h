@@ -1,0 +1,42 @@
+// engine/seam.h in Python, for the tests and the tuner.
+#pragma once
+
+#include <pybind11/functional.h>
+#include <pybind11/operators.h>
+#include <pybind11/stl.h>
+#include <torch/csrc/utils/pybind.h>
+
+#include "engine/seam.h"
+
+namespace gemscopy::python {
+
+inline void def_seam(py::module_ m) {
+  using engine::HeldPlan;
+  using namespace pybind11::literals;
+  const auto launches = [](const HeldPlan& plan) {
+    py::list list;
+    for (const auto& [kernel, programs, arguments] : plan.launches()) {
+      list.append(py::make_tuple(kernel, programs, py::bytes(arguments)));
+    }
+    return list;
+  };
+  py::class_<HeldPlan>(m, "Plan")
+      .def_property_readonly("launches", launches)
+      .def("run", &HeldPlan::run)
+      .def("__str__", &HeldPlan::describe)
+      .def(py::self == py::self);
+  m.def("plan", torch::wrap_pybind_function(engine::plan_of), "dst"_a, "src"_a, "choice"_a = py::none(),
+        "thresholds"_a = py::dict());
+  m.def("choices", &engine::choices);
+  m.def("thresholds", &engine::thresholds_of);
+  m.def("restore", [] { engine::substitute(std::nullopt); });
+  m.def("substitute",
+        torch::wrap_pybind_function([](std::function<void(const HeldPlan&)> interpreter, std::optional<int> cpu_as_gpu,
+                                       std::optional<bool> saturates_e4m3, engine::NamedThresholds thresholds) {
+          engine::substitute({{std::move(interpreter), cpu_as_gpu, saturates_e4m3, std::move(thresholds)}});
+        }),
+        "interpreter"_a = py::none(), "cpu_as_gpu"_a = py::none(), "saturates_e4m3"_a = py::none(),
+        "thresholds"_a = py::dict());
+}
+
+}  // namespace gemscopy::python

@@ -1,0 +1,116 @@
+"""Every compiled variant is launched, and is right. A variant that no layout here reaches should be deleted."""
+
+import functools
+import itertools
+import re
+
+import pytest
+import torch
+
+import gemscopy
+from aot_kernels.variants import VARIANTS
+from support.backends import SCALES, on_kernels
+from support.seam import planned_as_larger
+from support.tensors import BY_WIDTH, CASTS, Layout, assert_same_bits, castable_noise, meta
+
+
+def padded(*shape):
+    """A view whose dimensions do not merge."""
+    return meta(*(size + 16 for size in shape[:1]), *(size + 1 for size in shape[1:-1]), shape[-1] + 16)[
+        tuple(slice(size) for size in shape)
+    ]
+
+
+def candidate_layouts():
+    """Pairs of destination and source, small ones first."""
+    sources = [meta(1027), meta(9, 31)[:, ::2], meta(36001, 2)[:, 0]]
+    for rank, inner in itertools.product((3, 6), (32, 16, 257, 1031)):
+        sources.append(padded(*[2] * (rank - 2), 2**17 // inner >> (rank - 1) if inner > 32 else 5, inner))
+    sources += [
+        meta(600, 67)[:, 1:],
+        meta(401, 135)[:, 2:],
+        padded(3, 3, 3, 3, 451, 2)[..., 0],
+        meta(6, 6, 6, 6, 61, 2)[:5, :5, :5, :5, 1:, 0],
+        padded(5, 3, 3, 1001, 3).mT,
+    ]
+    sources += [meta(3, 12001).T, meta(20, 3, 601).mT, padded(20, 9, 3, 71).mT, padded(3, 3, 3, 9, 3, 71).mT]
+    for rows, columns in ((192, 192), (131, 267), (333, 101), (2111, 2113), (2048, 2048), (4096, 4096)):
+        sources.append(meta(rows, columns).T)
+    sources += [meta(32, 2**17).T, meta(32, 2**18).T, meta(2**17 + 1, 30).T]
+    sources += [meta(9001, 7).T, meta(9001, 13).T, meta(125, 33001).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
+    sources += [padded(3, 3, 173, 31).mT, meta(141, 1999, 5)[..., 0].T, meta(85, 87, 5).transpose(0, 1)]
+    for src in sorted(sources, key=torch.numel):
+        yield Layout.dense(src.shape), Layout.of(src)
+        yield Layout.of(src), Layout.dense(src.shape)
+
+
+def dtype_pairs(variant):
+    if not variant.casts:
+        return [(dtype, dtype) for dtype in BY_WIDTH.values()]
+    return [(src, dst) for src, dst in CASTS if (src.itemsize, dst.itemsize) == (variant.src, variant.dst)]
+
+
+@functools.cache
+def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
+    views = (
+        layout.view(torch.empty(layout.end, dtype=dtype, device="meta"))
+        for layout, dtype in ((dst, dst_dtype), (src, src_dtype))
+    )
+    with planned_as_larger(scale):
+        return re.search(r"gemscopy_\w+", gemscopy.explain(*views))[0]
+
+
+COPY_VARIANTS = [variant for variant in VARIANTS if not variant.family.startswith(("fill", "batch"))]
+FILL_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("fill")]
+BATCH_VARIANTS = [variant for variant in VARIANTS if variant.family == "batch"]
+
+
+def named(variant):
+    return variant.name.removeprefix("gemscopy_")
+
+
+@pytest.mark.parametrize("variant", COPY_VARIANTS, ids=named)
+def test_copy_variant(kernels, variant):
+    cases = (
+        (dst, src, pair, scale)
+        for dst, src in candidate_layouts()
+        for pair in dtype_pairs(variant)[: 1 if variant.casts else None]
+        for scale in SCALES
+        if planned_kernel(dst, src, pair[1], pair[0], scale) == variant.name
+    )
+    dst, src, pair, scale = next(cases, None) or pytest.fail(f"no layout reaches {variant.name}")
+    # The assembler may get any one branch of a cast wrong, so a GPU runs them all.
+    for src_dtype, dst_dtype in dtype_pairs(variant) if variant.casts and kernels.name == "cuda" else [pair]:
+        assert list(kernels.check_copy(dst, src, dst_dtype, src_dtype, scale).kernels) == [variant.name]
+
+
+@pytest.mark.parametrize("variant", FILL_VARIANTS, ids=named)
+def test_fill_variant(kernels, variant):
+    if variant.family == "fill_ragged":
+        view, dtype = meta(4, 9, 75)[:, 1:, 5:], torch.float16
+    else:
+        view = (
+            meta(500)
+            if variant.rank == 1
+            else meta(*[3] * min(variant.rank, 7), 2)[(slice(2),) * min(variant.rank, 7)][..., 0]
+        )
+        dtype = BY_WIDTH[variant.dst]
+    assert list(kernels.check_fill(Layout.of(view), dtype).kernels) == [variant.name]
+
+
+@pytest.mark.parametrize("variant", BATCH_VARIANTS, ids=named)
+def test_batch_variant(kernels, variant):
+    pairs = CASTS if variant.casts else [(dtype, dtype) for dtype in BY_WIDTH.values()]
+    pieces = variant.table_bytes // 64
+    for first in range(0, len(pairs), pieces) if kernels.name == "cuda" else [0]:
+        chosen = itertools.islice(itertools.cycle(pairs), first, first + pieces)
+        srcs, dtypes = zip(
+            *((castable_noise(1200, *pair, kernels.device).view(40, 30)[:, 1:], pair[1]) for pair in chosen),
+            strict=True,
+        )
+        dsts = [torch.empty(40, 29, dtype=dtype, device=kernels.device) for dtype in dtypes]
+        with on_kernels() as seen:
+            gemscopy.foreach_copy_(dsts, srcs)
+        assert list(seen.kernels) == [variant.name]
+        for dst, src in zip(dsts, srcs, strict=True):
+            assert_same_bits(dst, src.to(dst.dtype), any_nan=variant.casts)

@@ -1,0 +1,168 @@
+"""The launcher against a stand-in driver, on CPU tensors that pass for those of a GPU."""
+
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from aot_kernels.variants import VARIANTS
+from gemscopy._native import build_record
+from support.processes import COMPILER, ROOT, python, run
+from support.seam import THRESHOLDS
+
+BUILT = build_record()["architectures"]
+BUILT_ARCH = BUILT[0].replace(".", "")
+
+# Each argument is a thread, as "GPU" or "GPU:the context that it starts in".
+THREE_CALLS = """
+    import ctypes, json, sys, threading, torch, gemscopy
+    driver = ctypes.CDLL("libcuda.so.1")
+    def calls(gpu, context=None):
+        gemscopy._C.seam.substitute(cpu_as_gpu=gpu)
+        if context:
+            driver.cuCtxSetCurrent(ctypes.c_void_p(context))
+        x = torch.arange(8.0)
+        for call, expected in (
+            (lambda: gemscopy.copy_(-x, x), x),
+            (lambda: gemscopy.fill_(-x, 2), x * 0 + 2),
+            (lambda: gemscopy.split_with_sizes_copy(x, [3, 5])[1], x[3:]),
+        ):
+            try:
+                outcomes.append("right" if torch.equal(call(), expected) else "not run")
+            except torch.AcceleratorError as error:
+                outcomes.append(str(error))
+        context = ctypes.c_void_p()
+        driver.cuCtxGetCurrent(ctypes.byref(context))
+        contexts.append(context.value)
+    outcomes, contexts = [], []
+    for argument in sys.argv[1:]:
+        thread = threading.Thread(target=calls, args=[int(word) for word in argument.split(":")])
+        thread.start()
+        thread.join()
+    print(json.dumps([outcomes, contexts, gemscopy.stats()]))
+"""
+
+
+@dataclass
+class Run:
+    outcomes: list
+    contexts: list  # that each thread was left in
+    stats: dict
+    log: list
+    warnings: str
+
+
+@pytest.fixture(scope="module")
+def stand_in(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    run(*COMPILER, "-shared", "-fPIC", ROOT / "tests/launch/stand_in_driver.cpp", "-o", folder / "libcuda.so.1")
+
+    def run_on(*threads, source=THREE_CALLS, **settings):
+        settings = {"ARCH_0": BUILT_ARCH, "ARCH_1": BUILT_ARCH, **settings}
+        env = {"LD_LIBRARY_PATH": str(folder), **{f"STAND_IN_{name}": str(value) for name, value in settings.items()}}
+        done = python(source, *threads, env=env)
+        *log, last = done.stdout.splitlines()
+        return Run(*json.loads(last), log, done.stderr)
+
+    return run_on
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"INIT_ERROR": 100}, "no_driver"),
+        ({"VERSION": 12000}, "driver_too_old"),
+        ({"ARCH_0": 75}, "no_code"),
+        ({"LOAD_ERROR": 200}, "load_failed"),
+    ],
+)
+def test_faults_fall_back(stand_in, settings, reason):
+    done = stand_in(0, 0, **settings)
+    assert done.outcomes == ["right"] * 6
+    assert done.stats["launches"] == 0 and list(done.stats["fallbacks"]) == [reason]
+    assert done.warnings.count("cannot load gemscopy_") == (reason == "load_failed")
+
+
+def test_a_variant_that_failed_to_load_is_not_tried_again(stand_in):
+    assert stand_in(0, 0, 0, LOAD_ERROR=200).log == stand_in(0, LOAD_ERROR=200).log != []
+
+
+def test_a_cast_in_place_launches_nothing_until_all_its_kernels_have_loaded(stand_in):
+    """Or aten would cast the first pieces a second time. The last piece here has a tail, and needs another variant."""
+    source = """
+        import json, torch, gemscopy
+        gemscopy._C.seam.substitute(cpu_as_gpu=0)
+        x = torch.empty(3, 2**26 + 2**25 + 4)[:, :-3]
+        x[0, 0] = 7
+        first = gemscopy.copy_(x.view(torch.int32), x)[0, 0].item()
+        print(json.dumps([[first], [], gemscopy.stats()]))
+    """
+    done = stand_in(source=source, GOOD_LOADS=1, LOAD_ERROR=200)
+    assert done.log.count("load cubin in context 1") == 2
+    assert done.outcomes == [7] and done.stats["launches"] == 0
+
+
+def test_a_missing_driver_library_falls_back(tmp_path):
+    (tmp_path / "empty.cpp").touch()
+    run(*COMPILER, "-shared", tmp_path / "empty.cpp", "-o", tmp_path / "libcuda.so.1")
+    source = """
+        import torch, gemscopy
+        gemscopy._C.seam.substitute(cpu_as_gpu=0)
+        print(gemscopy.zero(torch.ones(1)), gemscopy.stats())
+    """
+    for env in ({"LD_LIBRARY_PATH": str(tmp_path)}, {"CUDA_VISIBLE_DEVICES": ""}):
+        output = python(source, env=env).stdout
+        assert "tensor([0.])" in output and "'no_driver': 1" in output
+
+
+def test_a_failed_launch_is_an_accelerator_error(stand_in):
+    done = stand_in(0, LAUNCH_ERROR=719)
+    assert all("cannot launch gemscopy_" in error and "CUDA error 719" in error for error in done.outcomes)
+    assert done.stats["launches"] == 0
+
+
+def test_two_gpus_share_a_library_and_each_load_it_once(stand_in):
+    done = stand_in(0, 1, 0)
+    first = [f"{action} in context 1" for action in ("read a library", "load cubin", "launch")]
+    second = [f"{action} in context 2" for action in ("load cubin", "launch")]
+    assert done.log == first * 3 + second * 3 + ["launch in context 1"] * 3
+    assert done.stats["launches"] == 9 and not done.stats["fallbacks"]
+
+
+@pytest.mark.parametrize(
+    ("thread", "launched_in", "left_in"),
+    [("0", 1, 1), ("1", 2, None), ("0:71", 71, 71), ("1:71", 2, 71)],
+    ids=["new thread", "new thread, other gpu", "other context", "context of another gpu"],
+)
+def test_launches_are_in_the_context_that_torch_would_use(stand_in, thread, launched_in, left_in):
+    done = stand_in(thread)
+    assert done.log.count(f"launch in context {launched_in}") == 3 and done.contexts == [left_in]
+
+
+def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
+    source = """
+        import json, torch, gemscopy
+        gemscopy._C.seam.substitute(cpu_as_gpu=0)
+        print(json.dumps([[], [], gemscopy._C.seam.thresholds(torch.device("cpu"))]))
+    """
+    assert stand_in(source=source).stats == THRESHOLDS
+    smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats
+    moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
+    assert moved == {"cached_bytes": 10, "tiles_to_fill_gpu": 2, "boxes_to_fill_gpu": 2, "many_waves_bytes": 2}
+
+
+def test_an_eager_driver_loads_nothing_after_the_first_launch(stand_in):
+    log = stand_in(0, LOADING_MODE=1).log
+    assert log.count("load cubin in context 1") == len(VARIANTS)
+    assert log[log.index("launch in context 1") :] == ["launch in context 1"] * 3
+
+
+@pytest.mark.parametrize("arch", [86, 103, 130])
+def test_gpus_without_a_cubin_of_their_own(stand_in, arch):
+    done = stand_in(0, ARCH_0=arch)
+    if arch == 86 and "8.0" in BUILT:
+        assert done.log[1] == "load cubin in context 1"
+    elif "8.0 PTX" in BUILT:
+        assert done.log[1] == "load ptx in context 1"
+    else:
+        assert done.log == [] and list(done.stats["fallbacks"]) == ["no_code"]

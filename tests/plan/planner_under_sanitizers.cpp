@@ -1,0 +1,216 @@
+// Feeds the planner and the bounds checks sizes near 2^31, 2^32 and 2^63. Built with ASan and UBSan.
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <random>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "layout/bounds.h"
+#include "layout/cut.h"
+#include "layout/overlap.h"
+#include "plan/planner.h"
+#include "plan/rules.h"
+
+using namespace gemscopy::plan;
+
+extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*, size_t),
+                                                         void (*)(const volatile void*));
+
+#define REQUIRE(condition) ((condition) || (std::printf("line %d: %s\n", __LINE__, #condition), std::exit(1), false))
+
+namespace {
+
+using Wide = __int128;
+using Values = std::vector<int64_t>;
+
+std::mt19937_64 rng(0);
+int allocations = 0;
+
+int64_t below(int64_t limit) { return rng() % limit; }
+
+int64_t edgy_value() {
+  static const Values edges{0, 1 << 15, 1 << 30, int64_t{1} << 31, int64_t{1} << 32, int64_t{1} << 62, INT64_MAX - 2};
+  return below(3) != 0 ? 1 + below(below(2) != 0 ? 4 : 300) : edges[below(edges.size())] + (below(5) - 2);
+}
+
+Values edgy_values(size_t count) {
+  Values values(count);
+  std::ranges::generate(values, edgy_value);
+  return values;
+}
+
+bool is_valid_view(const Values& sizes, const Values& strides, int64_t offset, int width, int64_t storage_bytes) {
+  const auto negative = [](int64_t value) { return value < 0; };
+  if (offset < 0 || std::ranges::any_of(sizes, negative) || std::ranges::any_of(strides, negative)) return false;
+  if (std::ranges::count(sizes, 0) != 0) return true;
+  Wide bytes = width, end = Wide{offset} + 1;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    bytes *= sizes[i];
+    end += Wide{sizes[i] - 1} * strides[i];
+    if (bytes > INT64_MAX || end > INT64_MAX) return false;
+  }
+  return end * width <= storage_bytes;
+}
+
+struct Enough {};
+
+void check_plan(const Plan& plan) {
+  REQUIRE(plan.size() > 0 && Plan(plan) == plan);
+  for (size_t i = 0; i < plan.size(); ++i) REQUIRE(plan[i].programs > 0 && plan[i].programs <= INT32_MAX / 2);
+}
+
+// A copy may have too many pieces to plan them all.
+std::vector<Copy> first_pieces(const Copy& copy) {
+  std::vector<Copy> pieces;
+  try {
+    for_each_piece(copy, [&](const Copy& piece) {
+      pieces.push_back(piece);
+      if (pieces.size() == 6) throw Enough();
+    });
+  } catch (Enough) {
+  }
+  return pieces;
+}
+
+// The sum of every byte offset, weighted so that a piece that is lost, repeated or moved changes it.
+uint64_t checksum(uint64_t address, int width, const Dims& dims, int64_t Dim::* stride) {
+  const Wide bytes = Wide{dims.count()} * width;
+  Wide twice_mean = 2 * Wide{address} + width - 1;
+  for (const Dim& dim : dims) twice_mean += Wide{dim.size - 1} * dim.*stride;
+  return static_cast<uint64_t>(bytes) * static_cast<uint64_t>(twice_mean);
+}
+
+// Returns whether the copy had few enough pieces to check them all.
+bool check_cuts(const Copy& copy) {
+  uint64_t dst_sum = 0, src_sum = 0;
+  int64_t bytes = 0, pieces = 0;
+  try {
+    for_each_piece(copy, [&](const Copy& piece) {
+      REQUIRE(piece.dst >= copy.dst && piece.dst + piece.dst_extent() <= copy.dst + copy.dst_extent());
+      REQUIRE(piece.src >= copy.src && piece.src + piece.src_extent() <= copy.src + copy.src_extent());
+      REQUIRE(piece.dst_extent() <= INT32_MAX / 2 + 1 && piece.src_extent() <= INT32_MAX / 2 + 1);
+      REQUIRE(alignment(piece.dst, piece.dims, &Dim::dst, kVectorBytes) >= piece.dst_width);
+      REQUIRE(alignment(piece.src, piece.dims, &Dim::src, kVectorBytes) >= piece.src_width);
+      bytes += piece.dims.count() * piece.dst_width;
+      dst_sum += checksum(piece.dst, piece.dst_width, piece.dims, &Dim::dst);
+      src_sum += checksum(piece.src, piece.src_width, piece.dims, &Dim::src);
+      if (++pieces == 300) throw Enough();
+    });
+  } catch (Enough) {
+    return false;
+  }
+  REQUIRE(bytes == copy.dims.count() * copy.dst_width);
+  REQUIRE(dst_sum == checksum(copy.dst, copy.dst_width, copy.dims, &Dim::dst));
+  REQUIRE(src_sum == checksum(copy.src, copy.src_width, copy.dims, &Dim::src));
+  return pieces > 1;
+}
+
+Values dense_permuted_strides(const Values& sizes) {
+  Values order(sizes.size()), strides(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, rng);
+  uint64_t step = 1;
+  for (const int64_t dim : order) strides[dim] = std::exchange(step, step * sizes[dim]);
+  return strides;
+}
+
+bool plan_random_case() {
+  const Values sizes = edgy_values(below(6));
+  const auto strides = [&] { return below(2) != 0 ? dense_permuted_strides(sizes) : edgy_values(sizes.size()); };
+  const Values dst_strides = strides(), src_strides = strides();
+  const bool casts = below(3) == 0;
+  const int dst_width = 1 << below(casts ? 4 : 5), src_width = casts ? 1 << below(4) : dst_width;
+  const auto is_valid = [&](const Values& view_strides, int64_t offset, int width) {
+    const int64_t storage_bytes = below(8) != 0 ? INT64_MAX : std::max<int64_t>(edgy_value(), 0);
+    const bool valid = is_valid_view(sizes, view_strides, offset, width, storage_bytes);
+    REQUIRE(valid == (view_fault(sizes, view_strides, offset, width, storage_bytes) == nullptr));
+    return valid && std::ranges::count(sizes, 0) == 0;
+  };
+  const int64_t dst_offset = edgy_value(), src_offset = edgy_value();
+  if (!is_valid(dst_strides, dst_offset, dst_width) || !is_valid(src_strides, src_offset, src_width)) return false;
+
+  const View dst{512 + static_cast<uint64_t>(dst_offset) * dst_width, dst_width, sizes, dst_strides};
+  const View src{512 + static_cast<uint64_t>(src_offset) * src_width, src_width, sizes, src_strides};
+  REQUIRE(may_overlap(dst, dst) && (may_overlap(dst, src) || dst.address != src.address));
+  const Copy copy = normalize(dst, src, {casts ? cast_between(Kind::kSigned, Kind::kFloat) : kRaw});
+  const Thresholds tuned;
+  ListPlanner list(tuned);
+  for (const Copy& piece : first_pieces(copy)) {
+    check_plan(plan_copy(piece, tuned));
+    for (const Choice& choice : all_choices()) {
+      if (const auto forced = plan_forced(piece, choice, tuned)) check_plan(*forced);
+    }
+    for (int64_t count = 1 + below(below(100) == 0 ? 700 : 3); count > 0; --count) list.add(piece);
+  }
+  check_plan(list.finish());
+  for (const Copy& piece : first_pieces(normalize(dst, dst, {}))) {
+    Plan plan;
+    add_best_fill(piece, {}, tuned, plan);
+    check_plan(plan);
+  }
+  return check_cuts(copy);
+}
+
+void check_partition() {
+  const Values sizes = edgy_values(below(4));
+  const Wide sum = std::accumulate(sizes.begin(), sizes.end(), Wide{0});
+  const int64_t total = static_cast<int64_t>(sum) & INT64_MAX;
+  REQUIRE(is_partition(sizes, total) ==
+          (sum == total && std::ranges::all_of(sizes, [](int64_t size) { return size >= 0; })));
+}
+
+// Returns whether two small views were proved apart although their ranges meet.
+bool check_overlap_proof() {
+  const auto some = [](int64_t least, int64_t limit) {
+    return Values{least + below(limit), least + below(limit), least + below(limit / 3)};
+  };
+  const Values sizes = some(1, 6), a_strides = some(0, 30), b_strides = below(2) != 0 ? a_strides : some(0, 30);
+  const View a{static_cast<uint64_t>(2 * below(12)), 2, sizes, a_strides},
+      b{static_cast<uint64_t>(below(24)), 1 << below(3), sizes, b_strides};
+  const auto bytes_of = [&](const View& view) {
+    std::set<uint64_t> bytes;
+    for (int64_t i = 0; i < sizes[0] * sizes[1] * sizes[2] * view.width; ++i) {
+      int64_t index = i / view.width, offset = 0;
+      for (int d = 0; d < 3; ++d) offset += std::exchange(index, index / sizes[d]) % sizes[d] * view.strides[d];
+      bytes.insert(view.address + i % view.width + view.width * offset);
+    }
+    return bytes;
+  };
+  const std::set<uint64_t> in_a = bytes_of(a), in_b = bytes_of(b);
+  const bool overlap = std::ranges::any_of(in_a, [&](uint64_t byte) { return in_b.contains(byte); });
+  REQUIRE(overlap == may_overlap(a, b) && overlap == may_overlap(b, a));
+  REQUIRE(any_may_overlap({&a, 1}, {&b, 1}) == may_overlap(a, b));
+  return !may_overlap(a, b) && *in_a.begin() < *in_b.rbegin() && *in_b.begin() < *in_a.rbegin();
+}
+
+// A small copy, fill and list.
+void check_that_planning_stays_off_the_heap() {
+  const Values sizes{32, 128}, dense{128, 1}, sliced{256, 1};
+  const View dst{512, 4, sizes, dense}, src{1 << 20, 4, sizes, sliced};
+  __sanitizer_install_malloc_and_free_hooks([](const volatile void*, size_t) { ++allocations; },
+                                            [](const volatile void*) {});
+  const Thresholds tuned;
+  ListPlanner list(tuned);
+  for (int i = 0; i < 50; ++i) list.add(normalize(dst, src, {}));
+  REQUIRE(plan_copy(normalize(dst, src, {}), tuned).size() + plan_fill(dst, {}, tuned).size() + list.finish().size() ==
+          3);
+  REQUIRE(allocations == 0);
+  for (int i = 0; i < 500; ++i) list.add(normalize(dst, src, {}));
+  REQUIRE(allocations > 0);
+}
+
+}  // namespace
+
+int main() {
+  check_that_planning_stays_off_the_heap();
+  int cut = 0, proved = 0;
+  for (int i = 0; i < 40000; ++i) {
+    cut += plan_random_case();
+    proved += check_overlap_proof();
+    check_partition();
+  }
+  std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
+  return cut > 500 && proved > 500 ? 0 : 1;
+}
