@@ -7,41 +7,42 @@
 namespace gemscopy::engine {
 namespace {
 
-// False if some piece cannot run on our kernels. Then nothing has been written.
-bool launch_together(at::ArrayRef<Transfer> transfers) {
+// False if some piece cannot run on our kernels, or if `check_overlap` finds any. Then nothing has been written, but
+// every piece's storage has been checked.
+bool launch_together(at::ArrayRef<Transfer> transfers, bool check_overlap) {
+  if (transfers.empty()) return true;
   const c10::Device device = transfers[0].dst.base.device();
   const Machine& machine = machine_of(device);
-  if (machine.obstacle) return false;
   plan::ListPlanner planner(machine.thresholds);
+  std::vector<layout::View> destinations, sources;
+  for (auto* views : {&destinations, &sources}) views->reserve(check_overlap ? transfers.size() : 0);
+  bool can_run = !machine.obstacle;
   for (const auto& [dst, src] : transfers) {
-    if (dst.base.device() != device || src.base.device() != device || element_obstacle(dst.base, src.base)) {
-      return false;
-    }
+    can_run &= dst.base.device() == device && src.base.device() == device && !element_obstacle(dst.base, src.base);
     if (dst.is_empty()) continue;
     const layout::View written = dst.to_write();  // first, since it may move a copy-on-write storage
-    planner.add(normal_form(dst.base, src.base, written, src.to_read(), machine));
+    const layout::View read = src.to_read();
+    if (can_run) planner.add(normal_form(dst.base, src.base, written, read, machine));
+    if (!check_overlap) continue;
+    destinations.push_back(written);
+    sources.push_back(read);
   }
-  return !machine.run(planner.finish());
+  return can_run && !layout::any_may_overlap(destinations, sources) && !machine.run(planner.finish());
+}
+
+void run_list(at::ArrayRef<Transfer> transfers, bool non_blocking, bool check_overlap) {
+  if (launch_together(transfers, check_overlap)) return;
+  for (const auto& [dst, src] : transfers) transfer(dst, src, non_blocking);
 }
 
 }  // namespace
 
 void transfer_in_order(at::ArrayRef<Transfer> transfers, bool non_blocking) {
-  std::vector<layout::View> written, read;
-  written.reserve(transfers.size());
-  read.reserve(transfers.size());
-  for (const auto& [dst, src] : transfers) {
-    if (dst.is_empty()) continue;
-    written.push_back(dst.to_write());
-    read.push_back(src.to_read());
-  }
-  if (!layout::any_may_overlap(written, read)) return transfer_disjoint(transfers, non_blocking);
-  for (const auto& [dst, src] : transfers) transfer(dst, src, non_blocking);
+  run_list(transfers, non_blocking, /*check_overlap=*/true);
 }
 
 void transfer_disjoint(at::ArrayRef<Transfer> transfers, bool non_blocking) {
-  if (transfers.empty() || launch_together(transfers)) return;
-  for (const auto& [dst, src] : transfers) transfer(dst, src, non_blocking);
+  run_list(transfers, non_blocking, /*check_overlap=*/false);
 }
 
 }  // namespace gemscopy::engine

@@ -12,7 +12,7 @@ namespace gemscopy::engine {
 namespace {
 
 // Only memory from outside torch can be misaligned.
-bool is_misaligned(const at::Tensor& tensor) {
+[[gnu::always_inline]] inline bool is_misaligned(const at::Tensor& tensor) {
   return (reinterpret_cast<uint64_t>(tensor.storage().data()) & (tensor.itemsize() - 1)) != 0;
 }
 

@@ -3,19 +3,20 @@
 namespace gemscopy::engine {
 namespace {
 
-layout::View view_in(const void* storage, const Operand& operand) {
+// These are inlined, since a list calls them for each of its pieces.
+[[gnu::always_inline]] inline layout::View view_in(const void* storage, const Operand& operand) {
   const auto address = reinterpret_cast<uint64_t>(storage);
   const int width = static_cast<int>(operand.base.itemsize());
   const layout::Surroundings surroundings{address % layout::kVectorBytes == 0, !is_foreign(operand.base)};
   return {address + operand.offset * width, width, operand.sizes, operand.strides, surroundings};
 }
 
-uint64_t needed_bytes(const Operand& operand) {
-  const layout::View view = view_in(nullptr, operand);
-  return view.address + view.extent();
+[[gnu::always_inline]] inline uint64_t needed_bytes(const Operand& operand) {
+  const int width = static_cast<int>(operand.base.itemsize());
+  return operand.offset * width + layout::View{0, width, operand.sizes, operand.strides}.extent();
 }
 
-layout::View checked_view(const Operand& operand, const void* storage) {
+[[gnu::always_inline]] inline layout::View checked_view(const Operand& operand, const void* storage) {
   const uint64_t needed = needed_bytes(operand), held = storage == nullptr ? 0 : operand.base.storage().nbytes();
   TORCH_CHECK(needed <= held, "gemscopy: a tensor of size ", operand.sizes, " needs ", needed,
               " bytes of storage, but its storage holds ", held);

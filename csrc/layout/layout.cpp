@@ -48,12 +48,6 @@ void widen(Copy& copy) {
 
 }  // namespace
 
-int64_t View::extent() const {
-  int64_t elements = 1;
-  for (size_t i = 0; i < sizes.size(); ++i) elements += (sizes[i] - 1) * strides[i];
-  return elements * width;
-}
-
 void Dims::push_front(const Dim& dim) {
   std::copy_backward(begin(), end(), end() + 1);
   dims_[0] = dim;

@@ -25,7 +25,11 @@ struct View {
   std::span<const int64_t> strides;
   Surroundings storage = {};
 
-  int64_t extent() const;
+  int64_t extent() const {
+    int64_t elements = 1;
+    for (size_t i = 0; i < sizes.size(); ++i) elements += (sizes[i] - 1) * strides[i];
+    return elements * width;
+  }
 };
 
 inline constexpr int kVectorBytes = 16;

@@ -107,9 +107,12 @@ struct Split {
     return results;
   }
 
+  // aten clones each piece, and a clone that passes through autograd ends at version 0.
   std::vector<Tensor> run_as_aten() const {
     std::vector<Tensor> results = run();
-    std::ranges::for_each(results, bump_as_nested_op);
+    if (self.is_inference() || c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality)) {
+      std::ranges::for_each(results, bump_as_nested_op);
+    }
     return results;
   }
 

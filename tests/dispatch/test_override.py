@@ -124,6 +124,15 @@ def test_a_pad_of_zero_width_counts_once(kernels):
     assert seen.launches == 1
 
 
+@pytest.mark.parametrize("view", [torch.Tensor.detach, torch.Tensor._neg_view])
+def test_pieces_of_an_inference_tensor_have_atens_version(kernels, view):
+    with torch.inference_mode():
+        x = view(kernels.arange(4))
+    with gemscopy.override(), activity() as seen:
+        piece, _ = torch.split_with_sizes_copy(x, [1, 3])
+    assert seen.launches and piece._version == torch.split_with_sizes_copy(x, [1, 3])[0]._version
+
+
 def test_our_own_fallbacks_do_not_come_back(kernels):
     x, target = kernels.arange(4), kernels.arange(4, dtype=torch.complex64)
     with gemscopy.override(), falls_back("dtype") as seen:

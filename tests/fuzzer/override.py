@@ -135,18 +135,20 @@ def places(layout):
     return functools.reduce(np.add.outer, steps, np.array(layout.offset)).ravel()
 
 
-def races_in_aten(name, arguments):
+def races_in_aten(name, arguments, tensors_after):
     """Whether the call writes an element that it reads or writes elsewhere, found by listing them all."""
     args, kwargs = arguments
     written = tree_leaves(kwargs.get("out", args[0] if name.split(".")[0].endswith("_") else []))
     read = [spec for spec in tree_leaves(args[0 if "out" in kwargs else 1 :]) if isinstance(spec, Spec)]
+    specs = [spec for spec in tree_leaves(arguments) if isinstance(spec, Spec)]
+    resized = [spec for spec, after in zip(specs, tensors_after, strict=False) if after.shape != spec.layout.shape]
     for (i, dst), (j, other) in itertools.product(enumerate(written), enumerate(read + written)):
         is_own_source = i == j and name != SPLIT_OUT and dst.layout.stride == other.layout.stride
         is_in_place = is_own_source and dst.layout.offset == other.layout.offset and "out" in kwargs
         if dst.buffer != other.buffer or j == len(read) + i or (is_own_source and dst.layout == other.layout):
             continue
-        may_grow = "out" in kwargs and math.prod(dst.layout.shape) == 0
-        if may_grow or (not is_in_place and np.isin(places(dst.layout), places(other.layout)).any()):
+        may_move = dst in resized or ("out" in kwargs and math.prod(dst.layout.shape) == 0)
+        if may_move or (not is_in_place and np.isin(places(dst.layout), places(other.layout)).any()):
             return True
     return False
 
@@ -154,7 +156,8 @@ def races_in_aten(name, arguments):
 def unify_nans(ours, theirs):
     with torch.inference_mode():
         for a, b in zip(ours.tensors, theirs.tensors, strict=True):
-            if a.dtype in FLOATS and not a.is_neg() and 0 not in a.stride():
+            is_broadcast = any(size > 1 and stride == 0 for size, stride in zip(a.shape, a.stride(), strict=True))
+            if a.dtype in FLOATS and not a.is_neg() and not is_broadcast:
                 both = a.double().isnan() & b.double().isnan()
                 for tensor in (a, b):
                     tensor.detach().view(INTEGER_OF[a.itemsize]).masked_fill_(both, 0)
@@ -179,7 +182,7 @@ def difference(name, arguments, ours, theirs, fell_back):
                 zip(ours.facts[fact], expected, strict=True) if fact == "tensors" else [(ours.facts[fact], expected)]
             )
             return "the override gives {}, and aten {}".format(*next(pair for pair in pairs if pair[0] != pair[1]))
-    if races_in_aten(name, arguments):
+    if races_in_aten(name, arguments, theirs.tensors):
         return None
     if ours.peak_bytes > theirs.peak_bytes:
         return f"the override takes {ours.peak_bytes} bytes of GPU memory, and aten {theirs.peak_bytes}"
