@@ -21,7 +21,7 @@ from support.tensors import assert_same_bits
 DTYPES = ["float32", "bfloat16", "int64", "bool", "complex64"]
 # Their results are uninitialised memory.
 UNDEFINED_VALUES = re.compile(r"(new_)?empty.*|resize_|resize_as_")
-REPEATS = 20  # of aten alone, before a difference is put down to the override
+REPEATS = 300  # of aten alone, before a difference is put down to the override: its atomics seldom change order
 
 
 def tensors_in(tree):
