@@ -47,6 +47,12 @@ class Walk(Type):
     """See Note [Walks]. Its length follows from the variant's rank."""
 
 
+class Rules(Type):
+    """See Note [Rules]. Its length follows from the variant's rank."""
+
+    words_per_dim = 12
+
+
 class Table(Type):
     """See Note [Table argument]. Its size is the variant's."""
 
@@ -93,7 +99,7 @@ def lay_out(declared: Declared, rank: int = 1, table_bytes: int = 0) -> list[Fie
     fields, end = [], 0
     for name, kind in declared.items():
         width = int(kind.scalar[1:]) // 8
-        count = 4 * rank - 2 if kind is Walk else kind.count
+        count = {Walk: 4 * rank - 2, Rules: Rules.words_per_dim * rank}.get(kind, kind.count)
         size = table_bytes if kind is Table else width * (count or 1)
         fields.append(Field(name, kind.scalar, count, end + -end % width, size))
         end = fields[-1].end

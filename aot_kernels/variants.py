@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from . import arguments, batch, box, casts, fill, gather, ragged, rows, staged, tile, tile_ragged
+from . import arguments, batch, box, casts, fill, gather, ragged, remap, rows, staged, tile, tile_ragged
 
 KERNELS: dict[str, Any] = {
     "rows": rows.rows,
@@ -20,6 +20,7 @@ KERNELS: dict[str, Any] = {
     "fill": fill.fill,
     "fill_ragged": fill.fill_ragged,
     "batch": batch.batch,
+    "remap": remap.remap,
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
@@ -149,7 +150,7 @@ def _gathers() -> Iterator[Variant]:
 
 def _fills() -> Iterator[Variant]:
     yield Variant("fill", 256, 128, dst=16, rank=1)
-    for width, rank in product((*WIDTHS, 16), (3, DEEPEST_RANK)):
+    for width, rank in product((*WIDTHS, 16), (3, 6, DEEPEST_RANK)):
         yield Variant("fill", 512, 128, dst=width, rank=rank)
     yield Variant("fill_ragged", 256, 128, rank=4)
 
@@ -160,8 +161,13 @@ def _batches() -> Iterator[Variant]:
         yield Variant("batch", 1024, 128, casts=True, table_bytes=table_bytes)
 
 
+def _remaps() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        yield Variant("remap", 256 if width < 4 else 512, 128, width, width, vec=16 // width, rank=6)
+
+
 # The planner looks variants up by family and widths, and takes the first of those that cost the same.
 VARIANTS = sorted(
-    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches()],
+    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps()],
     key=lambda variant: (list(KERNELS).index(variant.family), variant.src, variant.dst, variant.rank),
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from . import device_suite, eager_suite, model_suite, process_suite, report, scaling_suite
+from . import call_suite, device_suite, eager_suite, model_suite, never_slower, process_suite, report, scaling_suite
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -20,11 +20,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--no-inductor", action="store_true", help="skip Inductor, whose compiles take most of the time"
     )
+    parser.add_argument(
+        "--never-slower", type=int, metavar="CALLS", help="time this many random calls from the first seed on, instead"
+    )
     parser.add_argument("--list", action="store_true", help="print the cases and stop; needs no GPU")
     parser.add_argument(
         "--output", type=Path, default=Path("bench-results"), help="the folder for the JSON and the chart"
     )
     options = parser.parse_args()
+    if options.never_slower is not None and options.never_slower < 1:
+        parser.error(f"--never-slower must be at least 1, but is {options.never_slower}")
     try:
         options.filter = re.compile(options.filter)
     except re.error as error:
@@ -37,6 +42,7 @@ def main() -> None:
     with_inductor = not options.no_inductor
     every_job = [
         *device_suite.jobs(options.seed, with_inductor),
+        *call_suite.jobs(),
         *eager_suite.jobs(),
         *process_suite.jobs(),
         *scaling_suite.jobs(),
@@ -50,6 +56,12 @@ def main() -> None:
         return
     if not torch.cuda.is_available():
         sys.exit("the benchmark needs a CUDA GPU, and torch finds none")
+    options.output.mkdir(parents=True, exist_ok=True)
+    if options.never_slower:
+        cases = never_slower.sweep(range(options.seed[0], options.seed[0] + options.never_slower))
+        print(never_slower.summary(cases))
+        (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, cases))))
+        return
     if find_spec("transformers") is None and any(job.group == "models" for job in jobs):
         print("skipping the models: transformers is not installed")
         jobs = [job for job in jobs if job.group != "models"]
@@ -68,7 +80,6 @@ def main() -> None:
     startup = process_suite.startup_figures()
     print(f"\n{report.summary_table(results)}\n\nstart-up: {startup}")
 
-    options.output.mkdir(parents=True, exist_ok=True)
     machine = f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
     record = {
         "machine": machine,

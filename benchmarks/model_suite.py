@@ -1,4 +1,4 @@
-"""Whole transformers models, built from their configs, with and without the override."""
+"""Whole models, most of them built from their transformers configs, with and without the override."""
 
 import functools
 import statistics
@@ -56,6 +56,16 @@ def _decoder(model: Any, prompt: Tensor) -> Step:
     return decode
 
 
+def _super_resolution() -> Step:
+    def convolution(inputs: int, outputs: int) -> torch.nn.Module:
+        return torch.nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="reflect")
+
+    body = [layer for _ in range(8) for layer in (convolution(64, 64), torch.nn.ReLU())]
+    layers = convolution(3, 64), *body, convolution(64, 256), torch.nn.PixelShuffle(2), convolution(64, 3)
+    images = torch.randn(4, 3, 270, 480, device="cuda", dtype=torch.float16)
+    return functools.partial(torch.nn.Sequential(*layers).cuda().half(), images)
+
+
 MODELS: dict[str, Callable[[], Step]] = {
     "longformer_2x4096": lambda: _encoder(_longformer(), _tokens(2, 4096)),
     "swin_t_64": lambda: _encoder(_model("SwinModel", "SwinConfig"), _images(64)),
@@ -65,6 +75,7 @@ MODELS: dict[str, Callable[[], Step]] = {
     "bert_32x512": lambda: _encoder(_model("BertModel", "BertConfig"), _tokens(32, 512)),
     "vit_64": lambda: _encoder(_model("ViTModel", "ViTConfig"), _images(64)),
     "convnext_t_64": lambda: _encoder(_model("ConvNextModel", "ConvNextConfig"), _images(64)),
+    "super_resolution_4": _super_resolution,
 }
 
 

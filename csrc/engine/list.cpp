@@ -22,6 +22,7 @@ bool launch_together(at::ArrayRef<Transfer> transfers, bool check_overlap) {
     if (dst.is_empty()) continue;
     const layout::View written = dst.to_write();  // first, since it may move a copy-on-write storage
     const layout::View read = src.to_read();
+    if (written.address == read.address && is_same_data(dst, src)) continue;  // nothing to do, in any order
     if (can_run) planner.add(normal_form(dst.base, src.base, written, read, machine));
     if (!check_overlap) continue;
     destinations.push_back(written);

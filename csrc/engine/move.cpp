@@ -95,12 +95,6 @@ void transfer(const Operand& dst, const Operand& src, bool non_blocking) {
   if (obstacle) copy_by_aten(*obstacle, dst, src, non_blocking);
 }
 
-bool may_overlap(const Operand& dst, const Operand& src) {
-  if (dst.is_empty() || src.is_empty()) return false;
-  const layout::View written = dst.to_write(), read = src.to_read();
-  return dst.base.device() == src.base.device() && layout::may_overlap(written, read);
-}
-
 Distinct::Distinct(const Operand& src) : sizes(src.sizes), strides(src.strides) {
   for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = strides[i] == 0 ? 1 : sizes[i];
   // Windows that overlap hold fewer elements than they show.

@@ -33,8 +33,6 @@ layout::Copy normal_form(const at::Tensor& dst, const at::Tensor& src, const lay
 // `src` broadcasts to `dst`. Operands that overlap behave as if copied through a temporary.
 void transfer(const Operand& dst, const Operand& src, bool non_blocking = false);
 
-bool may_overlap(const Operand& dst, const Operand& src);
-
 // The part of a source that a temporary must hold, and the strides that show a contiguous copy of it as the source.
 struct Distinct {
   at::DimVector sizes, strides, strides_in_copy;

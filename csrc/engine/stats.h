@@ -25,11 +25,17 @@ enum class Reason {
   kInvalid,
   kForeignMemory,
   kTorchVersion,
+  kLayout,
   kCount,
 };
 
 // Why our kernels cannot do a job, or nothing if they can.
 using Obstacle = std::optional<Reason>;
+
+// Thrown by a job that only the override asks for, if it meets an obstacle late. The whole call then goes to aten.
+struct Declined {
+  Reason reason;
+};
 
 const char* name_of(Reason reason);
 void count_launch(const plan::Variant& variant);

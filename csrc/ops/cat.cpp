@@ -6,6 +6,7 @@
 
 #include <deque>
 
+#include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 #include "ops/common/out.h"
 
@@ -156,7 +157,9 @@ struct CatOut : Joined {
       : Joined(tensors, dim, &out), out(out), resizes(out.sizes() != at::IntArrayRef(sizes)) {
     check_out(out, sizes, tensors[0].device());
     if (resizes) return;
-    for (const Tensor& tensor : tensors) at::assert_no_overlap(out, tensor);
+    for (const Tensor& tensor : tensors) {
+      if (shares_storage(tensor)) at::assert_no_overlap(out, tensor);
+    }
   }
 
   bool shares_storage(const Tensor& tensor) const { return out.storage().is_alias_of(tensor.storage()); }
@@ -172,17 +175,24 @@ struct CatOut : Joined {
 
   Tensor& run() const {
     if (resizes) return resize_and_run();
-    std::vector<Transfer> pieces;
+    if (out.numel() == 0) return out;
+    const std::vector<Transfer> pieces = transfers(tensors, out);
+    const layout::View whole = Operand(out).to_write();
+    const auto is_in_out = [&](const Transfer& piece) { return layout::may_overlap(whole, piece.src.to_read()); };
+    if (std::ranges::none_of(pieces, is_in_out)) {
+      transfer_disjoint(pieces);
+      return out;
+    }
+    std::vector<Transfer> untangled;
     std::deque<Tensor> snapshots;
-    pieces.reserve(tensors.size());
-    for (const Transfer& piece : transfers(tensors, out)) {
-      if (!may_overlap(out, piece.src)) {
-        pieces.push_back(piece);
+    for (const Transfer& piece : pieces) {
+      if (!is_in_out(piece)) {
+        untangled.push_back(piece);
       } else if (way_of(piece.dst, piece.src, piece.dst.to_write(), piece.src.to_read()).kind != Way::kNothing) {
-        pieces.push_back({piece.dst, snapshots.emplace_back(snapshot(piece.src))});
+        untangled.push_back({piece.dst, snapshots.emplace_back(snapshot(piece.src))});
       }
     }
-    transfer_disjoint(pieces);
+    transfer_disjoint(untangled);
     return out;
   }
 

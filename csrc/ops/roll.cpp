@@ -7,34 +7,43 @@
 namespace gemscopy::ops {
 namespace {
 
-constexpr size_t kMostRolledDims = 4;  // a roll of n dimensions has 2^n pieces
+constexpr int kMostDimsInBlocks = 4;  // a roll of n dimensions has 2^n blocks
 
 // Rolls every dimension in one pass, where aten takes a pass for each.
 struct Roll {
   using Aten = at::_ops::roll;
   const Tensor& self;
-  at::IntArrayRef shifts;
-  at::DimVector dims;
+  at::IntArrayRef shifts, dims;
+  RemapJob job{self};
+  bool is_remap = false;
 
-  Roll(const Tensor& self, SymIntArrayRef shifts, at::IntArrayRef given_dims)
-      : self(self), shifts(C10_AS_INTARRAYREF_SLOW(shifts)) {
-    for (const int64_t dim : given_dims) dims.push_back(c10::maybe_wrap_dim(dim, self.dim(), /*wrap_scalar=*/false));
-  }
+  Roll(const Tensor& self, SymIntArrayRef shifts, at::IntArrayRef dims)
+      : self(self), shifts(C10_AS_INTARRAYREF_SLOW(shifts)), dims(dims) {}
 
-  Route route() const {
+  Route route() {
     if (shifts.empty() || shifts.size() != std::max<size_t>(dims.size(), 1)) return Reason::kInvalid;
     if (!is_classic(self.scalar_type()) && self.scalar_type() != at::kComplexHalf) return Reason::kDtype;
     if (const Obstacle obstacle = kernel_obstacle(self, self)) return obstacle;
-    const bool repeats = std::ranges::any_of(dims, [&](int64_t dim) { return std::ranges::count(dims, dim) > 1; });
-    return Route::in_parts_if(dims.empty() || repeats || dims.size() > kMostRolledDims || self.numel() == 0);
+    // Without dimensions, aten rolls a flat view, and that call comes here.
+    if (dims.empty() || self.numel() == 0) return Route::in_parts_if(true);
+    for (size_t i = 0; i < dims.size(); ++i) {
+      const int64_t dim = c10::maybe_wrap_dim(dims[i], self.dim(), /*wrap_scalar=*/false), size = self.size(dim);
+      job.rules[dim] = {.shift = (job.rules[dim].shift + shifts[i] % size + size) % size, .edge = Rule::kWrap};
+    }
+    job.lay_out(at::MemoryFormat::Contiguous);
+    const bool has_few_blocks = std::ranges::count_if(job.rules, &Rule::shift) <= kMostDimsInBlocks;
+    is_remap = job.is_possible() && !(has_few_blocks && job.transposes());
+    return Route::in_parts_if(!is_remap && !has_few_blocks);
   }
 
-  Tensor run() const {
+  Tensor run() const { return is_remap ? job.run() : run_in_blocks(); }
+
+  Tensor run_in_blocks() const {
     Tensor result = allocate(self.sizes(), self.scalar_type(), self.device());
     std::vector<std::pair<Block, Block>> pieces{{Block(result), Block(self)}};
-    for (size_t i = 0; i < dims.size(); ++i) {
-      const int64_t dim = dims[i], size = self.size(dim), shift = (shifts[i] % size + size) % size;
-      for (size_t p = 0, count = pieces.size(); p < count; ++p) {
+    for (int64_t dim = 0; dim < self.dim(); ++dim) {
+      const int64_t size = self.size(dim), shift = job.rules[dim].shift;
+      for (size_t p = 0, count = shift == 0 ? 0 : pieces.size(); p < count; ++p) {
         const auto [dst, src] = pieces[p];
         pieces[p] = {dst.narrowed(dim, shift, size - shift), src.narrowed(dim, 0, size - shift)};
         pieces.emplace_back(dst.narrowed(dim, 0, shift), src.narrowed(dim, size - shift, shift));

@@ -6,7 +6,7 @@
 #include <concepts>
 #include <stdexcept>
 
-#include "layout/layout.h"
+#include "layout/remap.h"
 
 namespace gemscopy::plan {
 
@@ -98,6 +98,36 @@ struct Walk {
 
   const Dims& dims;
   int shift;
+};
+
+// See Note [Rules].
+struct Rules {
+  Rules(std::span<const RuledDim> dims) : dims(dims) {}
+
+  void write(Words words) const {
+    auto at = words.begin();
+    for (const auto& [size, n, stride, rule, is_linear] : dims) {
+      struct Beyond {
+        int64_t slope, below, above;
+      };
+      const auto [slope, below, above] = rule.edge == Rule::kReflect ? Beyond{-1, 0, 2 * n - 2}
+                                         : rule.edge == Rule::kWrap  ? Beyond{1, n, -n}
+                                                                     : Beyond{0, 0, n - 1};
+      Divisor(size).write({at, 3});
+      const int64_t rest[] = {stride,
+                              is_linear ? 0 : n,
+                              std::bit_cast<int32_t>(rule.scale),
+                              rule.is_centred,
+                              rule.shift,
+                              slope,
+                              below,
+                              above,
+                              rule.edge == Rule::kConstant};
+      at = std::ranges::copy(rest, at + 3).out;
+    }
+  }
+
+  std::span<const RuledDim> dims;
 };
 
 // See Note [Table argument].

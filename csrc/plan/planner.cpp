@@ -29,12 +29,31 @@ Plan plan_copy(const Copy& copy, const Thresholds& tuned) {
   return plan;
 }
 
-Plan plan_fill(const View& dst, const ElementBytes& element, const Thresholds& tuned) {
+Pattern pattern_of(const ElementBytes& element, int width) {
   ElementBytes repeated;
-  for (size_t i = 0; i < repeated.size(); ++i) repeated[i] = element[i & (dst.width - 1)];
-  const auto pattern = std::bit_cast<Pattern>(repeated);
+  for (size_t i = 0; i < repeated.size(); ++i) repeated[i] = element[i & (width - 1)];
+  return std::bit_cast<Pattern>(repeated);
+}
+
+Plan plan_fill(const View& dst, const ElementBytes& element, const Thresholds& tuned) {
+  const Pattern pattern = pattern_of(element, dst.width);
   Plan plan;
   for_each_piece(normalize(dst, dst, {}), [&](const Copy& fill) { add_best_fill(fill, pattern, tuned, plan); });
+  return plan;
+}
+
+bool can_remap(const Remap& remap) { return has_remap_variant(remap) && steps_per_launch(remap) > 0; }
+
+Plan plan_remap(const Remap& remap, const Pattern& constant, const Thresholds& tuned) {
+  Plan plan;
+  const int64_t size = remap.outermost().size, steps = steps_per_launch(remap);
+  if (steps == size) {
+    add_best_remap(remap, constant, tuned, plan);
+    return plan;
+  }
+  for (int64_t first = 0; first < size; first += steps) {
+    add_best_remap(part_of(remap, first, std::min(steps, size - first)), constant, tuned, plan);
+  }
   return plan;
 }
 

@@ -1,4 +1,5 @@
-// Turns copies, fills and lists into plans. Sources and destinations must not overlap, unless a copy is in place.
+// Turns copies, fills, remaps and lists into plans. Sources and destinations must not overlap, unless a copy is in
+// place.
 #pragma once
 
 #include <string_view>
@@ -12,7 +13,12 @@ Plan plan_copy(const Copy& copy, const Thresholds& tuned);
 // The bytes of one element; those past its width are ignored.
 using ElementBytes = std::array<uint8_t, kVectorBytes>;
 
+Pattern pattern_of(const ElementBytes& element, int width);
+
 Plan plan_fill(const View& dst, const ElementBytes& element, const Thresholds& tuned);
+
+bool can_remap(const Remap& remap);
+Plan plan_remap(const Remap& remap, const Pattern& constant, const Thresholds& tuned);
 
 // Packs copies into few launches. They may run in any order, so none may write what another reads or writes.
 class ListPlanner {

@@ -128,7 +128,38 @@ class Rules {
 void add_best_copy(const Copy& copy, const Thresholds& tuned, Plan& plan) { Rules(copy, tuned, plan).add_best(); }
 
 void add_best_fill(const Copy& fill, const Pattern& pattern, const Thresholds& tuned, Plan& plan) {
-  if (fill.dst_width == kVectorBytes || !add_fill_ragged(fill, pattern, tuned, plan)) add_fill(fill, pattern, plan);
+  if (fill.dst_width >= 8 || !add_fill_ragged(fill, pattern, tuned, plan)) add_fill(fill, pattern, plan);
+}
+
+// A source that is read across its rows needs the cache, and repeats would spread it thin.
+void add_best_remap(const Remap& remap, const Pattern& constant, const Thresholds& tuned, Plan& plan) {
+  int cost = 0;
+  for (const RuledDim& dim : remap.dims()) cost += !dim.is_linear + (dim.rule.scale != 0);
+  const double spare = remap.count() * remap.width / kVectorBytes / tuned.threads_to_fill_gpu;
+  const int repeats = std::min(cost >= tuned.costly_rules ? 2 * tuned.repeats : tuned.repeats, spare);
+  add_remap(remap, constant, repeats < 2 || is_better_transposed(remap, tuned) ? 1 : repeats, tuned, plan);
+}
+
+// A remap reads as gather would in copying the source into the result's order.
+bool is_better_transposed(const Remap& remap, const Thresholds& tuned) {
+  Copy copy;
+  copy.dst_width = copy.src_width = remap.width;
+  for (int64_t dst = remap.width; const RuledDim& dim : remap.dims()) {
+    if (dim.src_size > 1) copy.dims.push_back({dim.src_size, dst, std::abs(dim.src)});
+    dst *= dim.src_size;
+  }
+  return copy.dims.count() >= tuned.transposed_remap && copy.dims.rank() > 1 && sides_of(copy.dims) &&
+         lines_read(copy, kWarp * kVectorBytes / remap.width) >= tuned.narrow_gather_lines;
+}
+
+// The constant costs a remap as much as an element of the source, and a fill far less.
+bool is_better_filled(const Remap& remap, const Thresholds& tuned) {
+  if (is_better_transposed(remap, tuned)) return true;
+  if (remap.count() < tuned.medium_copy || remap.width == kVectorBytes) return false;
+  double growth = 1;
+  for (const RuledDim& dim : remap.dims()) growth *= static_cast<double>(dim.size) / dim.src_size;
+  const bool is_slow = remap.width == 1 || !remap.outermost().is_linear;
+  return growth >= (is_slow ? tuned.slow_sparse_padding : tuned.sparse_padding);
 }
 
 // The batch kernel moves one word at a time in destination order, which is full speed for wide rows.

@@ -59,6 +59,14 @@ namespace gemscopy::plan {
   X(aligned_run_bytes, kNothing, 128)        /* enough of the destination in its own order to write well */          \
   X(unaligned_run_bytes, kNothing, 16384)    /* the same for a run that may end inside a sector */                   \
   X(long_gather_blocks, kNothing, 8)         /* a run this long wastes little of its last block */                   \
+  /* Remaps. */                                                                                                      \
+  X(repeats, kNothing, 4)      /* of a thread's chunk, which share the cost of its rules */                          \
+  X(costly_rules, kNothing, 5) /* this many take twice the repeats. One with a scale counts double */                \
+  X(threads_to_fill_gpu, kSms, 1 << 17)                                                                              \
+  X(shortest_period_bytes, kNothing, 4096) /* so that a program's stores stay together */                            \
+  X(sparse_padding, kNothing, 8)           /* result over source, from which filling and then copying is faster */   \
+  X(slow_sparse_padding, kNothing, 2.5)    /* the same for bytes, and where a chunk cannot be repeated */            \
+  X(transposed_remap, kNothing, 1 << 20)   /* from here on, a pass of its own for transposing pays */                \
   /* The sizes from which a piece of a list repays a launch of its own. */                                           \
   X(lone_rows_copy, kNothing, 1 << 21)                                                                               \
   X(lone_other_copy, kNothing, 1 << 19)

@@ -55,6 +55,14 @@ SERVED = {
     "roll_twice": lambda x: x.roll((1, 1), (0, 0)),
     "roll": lambda x: x.roll((-1, 7), (1, -1)),
     "roll_by_nothing": lambda x: x.mT.roll(4, 3),
+    "flip": lambda x: x.mT[1:].flip(1, -1),
+    "rot90": lambda x: x.rot90(1, (2, 3)),
+    "reflect": lambda x: F.pad(x, (1, 2, 3, 0), "reflect"),
+    "replicate": lambda x: F.pad(x, (1, 2, 3, 0, 1, 1), "replicate"),
+    "upsample": lambda x: F.interpolate(x, scale_factor=1.5),
+    "upsample_exact": lambda x: F.interpolate(x[0], 13, mode="nearest-exact"),
+    "slice_backward": lambda x: torch.ops.aten.slice_backward(x, [2, 3, 7, 5], 2, 1, -2, 1),
+    "select_backward": lambda x: torch.ops.aten.select_backward(x, [2, 3, 4, 3, 5], -2, -1),
     "repeat": lambda x: x.repeat(2, 1, 3, 1),
     "foreach_copy": foreach_copy,
     "split": lambda x: torch.split_with_sizes_copy(x, [1, 0, 4], -1),
@@ -115,6 +123,14 @@ def test_foreign_memory_is_served_where_aten_would_not_use_memcpy(kernels):
     with gemscopy.override(), on_kernels():
         results = foreign(x).T.contiguous(), foreign(x).half(), foreign(-x).copy_(x[0])
     assert [result.tolist() for result in results] == [x.T.tolist(), x.tolist(), [x[0].tolist()] * 4]
+
+
+def test_a_tensor_copied_onto_itself_leaves_its_list_in_one_launch(kernels):
+    dsts, srcs = [kernels.arange(9) for _ in range(4)], [-kernels.arange(9) for _ in range(4)]
+    srcs[1] = dsts[1]
+    with gemscopy.override(), on_kernels() as seen:
+        torch._foreach_copy_(dsts, srcs)
+    assert seen.launches == 1 and [dst[1].item() for dst in dsts] == [-1, 1, -1, -1]
 
 
 def test_a_pad_of_zero_width_counts_once(kernels):

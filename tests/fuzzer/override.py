@@ -17,6 +17,7 @@ from support.oracle import storage_bytes
 from support.seam import planned_as_larger
 from support.tensors import FLOATS, foreign
 
+from . import as_on_gpu
 from .atens_split import is_unsafe_to_run, mended
 from .draws import Spec, fill_buffer, overload_of
 from .override_draws import DRAWS, ODD_DTYPES, OverrideDraw
@@ -171,11 +172,9 @@ def same_memory(ours, theirs):
     return True
 
 
-def difference(name, arguments, ours, theirs, fell_back):
-    if name == "roll.default" and ours.tensors[0].is_cpu and ours.facts["error"] is None is theirs.facts["error"]:
-        # The CPU's kernel goes through cat, which may choose another memory format than the GPU's.
-        rolled = torch.empty_like(ours.tensors[-1]).copy_(theirs.tensors[-1]) if not fell_back else theirs.tensors[-1]
-        theirs.memory[-1], theirs.facts["tensors"][-1] = storage_bytes(rolled), ours.facts["tensors"][-1]
+def difference(name, arguments, ours, theirs, is_served_on_cpu):
+    if is_served_on_cpu and ours.facts["error"] is None is theirs.facts["error"]:
+        as_on_gpu.amend(name, arguments[0], ours, theirs)
     for fact, expected in theirs.facts.items():
         if ours.facts[fact] != expected:
             pairs = (
@@ -224,6 +223,6 @@ def run_case(seed, device, most_elements):
     theirs = attempt(mended(function) if is_gpu_split and not seen.fallbacks else function, *call, plain)
     if "host" in draw.homes.values() and device == "cuda":
         torch.cuda.synchronize()
-    fault = difference(name, arguments, ours, theirs, bool(seen.fallbacks))
+    fault = difference(name, arguments, ours, theirs, device == "cpu" and seen.launches and not seen.fallbacks)
     details = str((mode, dict(seen.fallbacks), arguments, draw.buffers, draw.homes))[:1200]
     return name, theirs.facts["error"] is None, fault and f"seed {seed}: {name}: {fault}\n  {details}"

@@ -1,13 +1,14 @@
 """A draw for each aten op that the override serves. They aim at every path of aten's CUDA kernels."""
 
 import dataclasses
+import functools
 import math
 
 import torch
 
 from support.tensors import CASTABLE, OTHER_FLOAT8, Layout
 
-from .draws import FORMATS, VALUES, Draw, Spec, draw_cat, draw_fill, draw_foreach, draw_pair, draw_split
+from .draws import FORMATS, VALUES, Draw, Spec, draw_cat, draw_fill, draw_foreach, draw_pair, draw_split, with_size
 
 OPAQUE = [torch.bits8, torch.bits16, torch.float4_e2m1fn_x2, torch.uint4]  # to cast one is a device-side assert
 ODD_DTYPES = [torch.complex32, *OTHER_FLOAT8, *OPAQUE]
@@ -134,6 +135,61 @@ def draw_roll(draw):
     return (source, [draw.rng.randint(-most, most) for _ in range(count)], dims), {}
 
 
+def draw_flip(draw):
+    source = draw.source()
+    return (source, [draw.dim(len(source.layout.shape)) for _ in range(draw.rng.choice([0, 1, 1, 1, 2, 2, 3]))]), {}
+
+
+def draw_image(draw, *ranks):
+    """Often channels-last."""
+    shape = draw.shape()
+    while len(shape) not in ranks and not draw.rarely(0.005):
+        shape = draw.shape()
+    if len(shape) < 3 or draw.rarely(0.7):
+        return draw.source(shape)
+    stride = torch.empty_permuted(shape, [0, *range(2, len(shape)), 1], device="meta").stride()
+    return draw.laid_out_as(Spec(0, Layout(shape, stride, 0)), draw.dtype())
+
+
+def draw_edge_pad(draw, rank):
+    source = draw_image(draw, rank + 1, rank + 2)
+    sizes = [*source.layout.shape[::-1], *[1] * 4]
+    amounts = draw.rng.choice([[0, 1, 1, 2], [0, 1, 5, 40], [0, 1, 2, -1, -3]])
+    pad = [draw.rng.choice(amounts) for _ in range(2 * rank + 2 * draw.rarely())]
+    return (source, [min(by, sizes[i // 2] - 1) if draw.rarely(0.9) else by for i, by in enumerate(pad)]), {}
+
+
+def draw_upsample(draw, rank):
+    draw.most = max(draw.most // 2**rank, 60)
+    if draw.rarely(0.8):
+        draw.usual_dtype = draw.rng.choice([torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64])
+    source = draw_image(draw, rank + 2)
+    factors = [draw.rng.choice([1, 2, 2, 3, 0.5, draw.rng.uniform(0.2, 3)]) for _ in range(rank)]
+    sizes = [max(int(size * by), 1) for size, by in zip([*source.layout.shape[2:], 1, 1, 1], factors, strict=False)]
+    sizes[0] *= not draw.rarely()
+    given = [draw.rng.choice([None, None, float(by), float(by), -1.0, draw.rng.uniform(0.3, 4)]) for by in factors]
+    return (source, sizes, *given), {}
+
+
+def draw_slice_backward(draw):
+    grad = draw.source()
+    shape = grad.layout.shape or (1,)
+    dim, step = draw.dim(len(shape)), draw.rng.choice([1, 1, 1, 2]) - draw.rarely()
+    start, after = (draw.rng.choice([0, 1, 3, 16]) for _ in range(2))
+    end = start + shape[dim % len(shape)] * step
+    sizes = draw.maybe_wrong(with_size(shape, dim, end + after))
+    starts, ends = [start, start - end - after], [end, -after or 2**63 - 1]
+    return (grad, list(sizes), dim, draw.rng.choice(starts), draw.rng.choice(ends), step), {}
+
+
+def draw_select_backward(draw):
+    grad, size = draw.source(), draw.rng.randint(1, 5)
+    sizes = list(draw.maybe_wrong(grad.layout.shape))
+    dim = draw.dim(len(sizes) + 1)
+    sizes.insert(dim % (len(sizes) + 1), size)
+    return (grad, sizes, dim, draw.rng.randrange(-size, size) + size * draw.rarely()), {}
+
+
 def draw_format(draw):
     return draw.rng.choice([*FORMATS, torch.preserve_format, torch.channels_last_3d if draw.rarely(0.3) else None])
 
@@ -159,4 +215,17 @@ DRAWS = {
     "split_with_sizes_copy.out": draw_split_out,
     "constant_pad_nd.default": draw_pad,
     "roll.default": draw_roll,
+    "flip.default": draw_flip,
+    "slice_backward.default": draw_slice_backward,
+    "select_backward.default": draw_select_backward,
+    **{
+        f"{op}{rank}d.default": functools.partial(draw, rank=rank)
+        for op, draw in {
+            "reflection_pad": draw_edge_pad,
+            "replication_pad": draw_edge_pad,
+            "upsample_nearest": draw_upsample,
+            "_upsample_nearest_exact": draw_upsample,
+        }.items()
+        for rank in (1, 2, 3)
+    },
 }

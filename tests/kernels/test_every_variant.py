@@ -1,4 +1,7 @@
-"""Every compiled variant is launched, and is right. A variant that no layout here reaches should be deleted."""
+"""Every compiled variant is launched, and is right. A variant that no layout here reaches should be deleted.
+
+test_remap.py does the same for its family.
+"""
 
 import functools
 import itertools
@@ -60,7 +63,7 @@ def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
         return re.search(r"gemscopy_\w+", gemscopy.explain(*views))[0]
 
 
-COPY_VARIANTS = [variant for variant in VARIANTS if not variant.family.startswith(("fill", "batch"))]
+COPY_VARIANTS = [variant for variant in VARIANTS if not variant.family.startswith(("fill", "batch", "remap"))]
 FILL_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("fill")]
 BATCH_VARIANTS = [variant for variant in VARIANTS if variant.family == "batch"]
 

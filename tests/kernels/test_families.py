@@ -153,7 +153,7 @@ def test_rank_64(kernels):
     [
         ("fill_b128", meta(5, 7, 48)[:, 1:, 16:], f16),
         ("fill_ragged", meta(1031)[3:], u8),
-        ("fill_ragged", meta(40, 9)[:, 1:6], i64),
+        ("fill_b64", meta(40, 9)[:, 1:6], i64),
         ("fill_b32", meta(40, 6)[:, 2:4], f16),
     ],
 )

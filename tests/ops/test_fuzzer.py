@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import gemscopy
+from benchmarks import random_calls
 from fuzzer import named, override, override_draws
 from fuzzer.run import run_seeds
 from support.backends import activity
@@ -30,6 +31,15 @@ def test_override(device, cases):
 
 def test_every_replaced_op_has_a_draw(kernels):
     assert replaced_ops() == set(override_draws.DRAWS)
+
+
+def test_every_replaced_op_is_in_the_never_slower_sweep(kernels):
+    assert replaced_ops() == set(random_calls.CALLS)
+    for name, make in random_calls.CALLS.items():
+        call = make(random_calls.Draw(1, kernels.device, 2**12))
+        with gemscopy.override(), activity() as seen:
+            call()
+        assert seen.launches, name
 
 
 def wrong_values(out):

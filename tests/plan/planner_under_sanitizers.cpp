@@ -153,6 +153,36 @@ bool plan_random_case() {
   return check_cuts(copy);
 }
 
+// Returns whether the remap had to be cut. Its launches must write the result from end to end.
+bool plan_random_remap() {
+  const Values src_sizes = edgy_values(1 + below(4)), src_strides = edgy_values(src_sizes.size());
+  const int width = 1 << below(5);
+  Values sizes = src_sizes, strides(sizes.size());
+  std::vector<Rule> rules(sizes.size());
+  Wide count = 1;
+  for (size_t d = sizes.size(); d-- > 0 && count < Wide{1} << 36; count *= sizes[d]) {
+    if (sizes[d] <= 0 || sizes[d] > int64_t{1} << 36) return false;
+    rules[d] = below(2) != 0 ? Rule{.is_flipped = below(2) != 0} : Rule{.shift = below(9), .edge = Rule::kConstant};
+    sizes[d] += rules[d].shift;
+    strides[d] = count;
+  }
+  if (count >= Wide{1} << 36 || !is_valid_view(src_sizes, src_strides, 0, width, int64_t{1} << 56)) return false;
+  const Remap remap = normalize_remap({0, width, sizes, strides}, {4096, width, src_sizes, src_strides}, rules);
+  if (!can_remap(remap) || remap.outermost().size / steps_per_launch(remap) > 1000) return false;
+  const Plan plan = plan_remap(remap, {}, {});
+  check_plan(plan);
+  uint64_t end = 0;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const auto word = [&](std::string_view name, int k = 0) -> uint64_t {
+      return plan[i].arguments[std::ranges::find(plan[i].variant.fields, name, &Field::name)->offset + k];
+    };
+    REQUIRE((word("dst") | word("dst", 1) << 32) == end && end % kSectorBytes == 0);
+    end += word("count") * remap.width;
+  }
+  REQUIRE(end == count * width);
+  return plan.size() > 1;
+}
+
 void check_partition() {
   const Values sizes = edgy_values(below(4));
   const Wide sum = std::accumulate(sizes.begin(), sizes.end(), Wide{0});
@@ -205,12 +235,13 @@ void check_that_planning_stays_off_the_heap() {
 
 int main() {
   check_that_planning_stays_off_the_heap();
-  int cut = 0, proved = 0;
+  int cut = 0, proved = 0, remaps_cut = 0;
   for (int i = 0; i < 40000; ++i) {
     cut += plan_random_case();
     proved += check_overlap_proof();
+    remaps_cut += plan_random_remap();
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return cut > 500 && proved > 500 ? 0 : 1;
+  return cut > 500 && proved > 500 && remaps_cut > 100 ? 0 : 1;
 }

@@ -7,6 +7,7 @@ from gemscopy._C import seam
 
 THRESHOLDS = seam.thresholds(torch.device("cpu"))
 SIZES = ("small_copy", "medium_copy", "ragged_tile_copy", "large_copy", "cached_bytes", "many_waves_bytes")
+COUNTS = ("boxes_to_fill_gpu", "threads_to_fill_gpu", "shortest_period_bytes", "transposed_remap")
 
 _in_force = {}
 
@@ -27,7 +28,7 @@ def substituted(**changes):
 
 def planned_as_larger(scale):
     """The planner takes each copy for `scale` times its size, so that small tensors reach every kernel."""
-    moved = {name: THRESHOLDS[name] / scale for name in (*SIZES, "boxes_to_fill_gpu")}
+    moved = {name: THRESHOLDS[name] / scale for name in (*SIZES, *COUNTS)}
     return substituted(thresholds=moved) if scale != 1 else contextlib.nullcontext()
 
 

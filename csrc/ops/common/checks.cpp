@@ -12,9 +12,10 @@ void check_broadcast(const Tensor& dst, const Tensor& src) {
 }
 
 void check_copy(const Tensor& dst, const Tensor& src) {
-  if (is_same_data(dst, src)) return;
-  if (dst.numel() != 0) at::assert_no_internal_overlap(dst);
-  at::assert_no_partial_overlap(dst, src);
+  const bool is_alias = dst.is_alias_of(src);
+  if (is_alias && is_same_data(dst, src)) return;
+  if (dst.numel() != 0 && !dst.is_non_overlapping_and_dense()) at::assert_no_internal_overlap(dst);
+  if (is_alias) at::assert_no_partial_overlap(dst, src);
   if (dst.sizes() != src.sizes()) check_broadcast(dst, src);
 }
 

@@ -8,6 +8,7 @@
 #include "engine/fill.h"
 #include "engine/list.h"
 #include "engine/move.h"
+#include "engine/remap.h"
 
 namespace gemscopy::ops {
 

@@ -15,7 +15,7 @@ void check_out(const Tensor& out, at::IntArrayRef sizes, c10::Device device) {
   TORCH_CHECK(out.device() == device, "Expected out tensor to have device ", device, ", but got ", out.device(),
               " instead");
   if (out.sizes() == sizes) {
-    if (out.numel() != 0) at::assert_no_internal_overlap(out);
+    if (out.numel() != 0 && !out.is_non_overlapping_and_dense()) at::assert_no_internal_overlap(out);
     return;
   }
   const size_t needed = at::detail::computeStorageNbytesContiguous(sizes, out.itemsize(), out.storage_offset());

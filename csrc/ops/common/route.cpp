@@ -43,6 +43,18 @@ Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value) {
   return is_number(dst.scalar_type()) && element_of(value, dst.scalar_type()) ? Obstacle() : Reason::kDtype;
 }
 
+Obstacle remap_obstacle(const RemapJob& job) {
+  static_assert(kMostDimsInAten <= layout::Remap::kMostDims);
+  if (const Obstacle obstacle = kernel_obstacle(job.src, job.src)) return obstacle;
+  return job.is_possible() ? Obstacle() : Reason::kLayout;
+}
+
+bool fits_atens_ints(at::IntArrayRef sizes) {
+  int count = 1;
+  return std::ranges::all_of(sizes,
+                             [&](int64_t size) { return size > 0 && !__builtin_mul_overflow(count, size, &count); });
+}
+
 bool is_copied_in_parts(const Tensor& src) { return is_foreign(src) || kernel_obstacle(src, src); }
 
 void bump_as_nested_op(const Tensor& written) {

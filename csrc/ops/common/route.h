@@ -34,6 +34,12 @@ Obstacle copy_kernel_obstacle(const Tensor& dst, const Tensor& src);
 // The same for aten's fill_. Raises if the dtype cannot hold the value.
 Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value);
 
+// Why we do not stand in for a kernel of aten's that does this job.
+Obstacle remap_obstacle(const RemapJob& job);
+
+// Whether these sizes are positive, and a kernel that counts in `int` can hold their product.
+bool fits_atens_ints(at::IntArrayRef sizes);
+
 // Whether aten, in copying `src` into new tensors, would make a call of copy_ that we might not serve.
 bool is_copied_in_parts(const Tensor& src);
 

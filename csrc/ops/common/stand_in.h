@@ -72,17 +72,21 @@ Route route_of(std::optional<Op>& op, Args&... args) {
 template <class Op, class Result>
 Result serve(const auto& pass_on, auto&&... args) {
   std::optional<Op> op;
-  const Route route = route_of(op, args...);
+  Route route = route_of(op, args...);
   if (route.is_in_parts) return pass_on();
-  if (route.obstacle) {
-    const Counted counted(*route.obstacle);
-    return pass_on();
+  if (!route.obstacle) {
+    try {
+      if constexpr (requires { op->run_as_aten(); }) {
+        return op->run_as_aten();
+      } else {
+        return op->run();
+      }
+    } catch (const Declined& declined) {
+      route = declined.reason;
+    }
   }
-  if constexpr (requires { op->run_as_aten(); }) {
-    return op->run_as_aten();
-  } else {
-    return op->run();
-  }
+  const Counted counted(*route.obstacle);
+  return pass_on();
 }
 
 template <class Op, class Signature = typename Op::Aten::schema>

@@ -60,4 +60,8 @@ using Pattern = std::array<uint32_t, 4>;
 bool add_fill_ragged(const Copy& fill, const Pattern& pattern, const Thresholds& tuned, Plan& plan);
 void add_fill(const Copy& fill, const Pattern& pattern, Plan& plan);
 
+// remap.cpp. `add_remap` can run every remap that has a variant.
+bool has_remap_variant(const Remap& remap);
+void add_remap(const Remap& remap, const Pattern& constant, int most_repeats, const Thresholds& tuned, Plan& plan);
+
 }  // namespace gemscopy::plan

@@ -1,0 +1,103 @@
+"""Times random calls of every op with the override off and on, and lists those that lose."""
+
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+import gemscopy
+
+from .random_calls import Call, random_call
+
+CALLS, ROUNDS = 6, 3
+CYCLES_PER_MICROSECOND = 2000  # more than any GPU's clock, so that the pause outlasts the issuing
+ALLOWANCE = 1.0  # microseconds, added to aten's time
+LOSING, SHOWN = 0.95, 15
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    op: str
+    arguments: str
+    aten: tuple[float, float]  # microseconds on the device, and to issue
+    ours: tuple[float, float]
+    kernels: list[str]
+
+    @property
+    def speed(self) -> float:
+        """The worse of device time and pace."""
+        return min((self.aten[0] + ALLOWANCE) / self.ours[0], (max(self.aten) + ALLOWANCE) / max(self.ours))
+
+
+def _queued_times(call: Call) -> tuple[float, float]:
+    """The calls wait behind a pause, so the GPU runs them back to back however slowly the host issues them."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    call()
+    began = time.perf_counter()
+    call()
+    once = (time.perf_counter() - began) * 1e6
+    calls = CALLS if once < 500 else 1  # many more launches would fill the driver's queue
+    times = []
+    for _ in range(ROUNDS):
+        torch.cuda._sleep(int((100 + 2 * calls * once) * CYCLES_PER_MICROSECOND))
+        start.record()
+        began = time.perf_counter()
+        for _ in range(calls):
+            call()
+        issued = (time.perf_counter() - began) * 1e6
+        end.record()
+        end.synchronize()
+        times.append((start.elapsed_time(end) * 1000 / calls, issued / calls))
+    return min(device for device, _ in times), min(host for _, host in times)
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, Tensor):
+        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}:{list(value.stride())}"
+    if isinstance(value, list) and value and (len(value) > 6 or isinstance(value[0], Tensor)):
+        return f"{len(value)} like {_describe(value[0])}"
+    return str(value)
+
+
+def measure(seed: int) -> Case | None:
+    """Nothing if aten's own kernel cannot launch the call."""
+    op, call = random_call(seed)
+    try:
+        theirs = _queued_times(call)
+    except torch.AcceleratorError:
+        return None
+    before = gemscopy.stats()["kernels"]
+    with gemscopy.override():
+        ours = _queued_times(call)
+    kernels = [name for name, count in gemscopy.stats()["kernels"].items() if count != before.get(name)]
+    return Case(seed, op, ", ".join(map(_describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
+
+
+def sweep(seeds: range) -> list[Case]:
+    cases: list[Case] = []
+    for done, seed in enumerate(seeds, 1):
+        cases += filter(None, [measure(seed)])
+        if done % 500 == 0:
+            print(f"[{done}/{len(seeds)}] random calls", flush=True)
+    # The host's noise comes in bursts, so a loser gets another try.
+    return [(measure(case.seed) or case) if case.speed < LOSING else case for case in cases]
+
+
+def summary(cases: Sequence[Case]) -> str:
+    by_op = defaultdict(list)
+    for case in cases:
+        by_op[case.op].append(case.speed)
+    lines = [f"{'op':36} calls   mean  worst  under 0.95  under 0.9"]
+    for op, speeds in (*sorted(by_op.items()), ("all", [case.speed for case in cases])):
+        under = (sum(speed < bound for speed in speeds) for bound in (LOSING, 0.9))
+        figures = f"{len(speeds):5} {statistics.geometric_mean(speeds):6.2f} {min(speeds):6.2f}"
+        lines.append("{:36} {} {:11} {:10}".format(op, figures, *under))
+    for case in sorted(cases, key=lambda case: case.speed)[:SHOWN]:
+        if case.speed < LOSING:
+            lines.append(f"{case.speed:.2f} seed {case.seed}: {case.op}({case.arguments})")
+    return "\n".join(lines)

@@ -1,0 +1,190 @@
+"""Random valid calls of every op that the override serves."""
+
+import functools
+import math
+import random
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, bfloat16, float16, float32, float64, int64, uint8
+
+from .cases import random_values
+
+Call = functools.partial[Any]
+DTYPES = [uint8, float16, bfloat16, float32, float32, int64]
+
+
+class Draw:
+    def __init__(self, seed: int, device: str = "cuda", most_elements: int = 2**25) -> None:
+        self.rng, self.device = random.Random(seed), device
+        self.count = 2 ** self.rng.uniform(12, math.log2(most_elements))
+        self.dtype = self.rng.choice(DTYPES)
+
+    def shape(self, *ranks: int) -> list[int]:
+        weights = [self.rng.uniform(0.2, 1) ** 2 for _ in range(self.rng.choice(ranks or range(2, 7)))]
+        sizes = [max(round(self.count ** (weight / sum(weights))), 2) for weight in weights]
+        multiple = self.rng.choice([1, 8])
+        return [size // multiple * multiple or size for size in sizes]
+
+    def dense(self, shape: list[int], dtype: torch.dtype | None = None) -> Tensor:
+        return random_values(math.prod(shape), dtype or self.dtype, self.device).view(shape)
+
+    def layout(self, is_written: bool = False) -> Callable[..., Tensor]:
+        """Makes tensors that are all laid out in one way."""
+        kind = self.rng.choice(["dense"] * 4 + ["channels last", "permuted", "gaps", "steps", "broadcast"])
+        seed = self.rng.random()
+
+        def make(shape: list[int], dtype: torch.dtype | None = None) -> Tensor:
+            rng, rank = random.Random(seed), len(shape)
+            if kind == "gaps":
+                return self.dense([*shape[:-1], shape[-1] + rng.choice([1, 3, 16])], dtype)[..., -shape[-1] :]
+            if kind == "steps":
+                return self.dense([*shape, 2], dtype)[..., 0]
+            if kind == "broadcast" and not is_written:
+                return self.dense(shape, dtype).narrow(rng.randrange(rank), 0, 1).expand(shape)
+            orders = {"channels last": [0, *range(2, rank), 1][:rank], "permuted": rng.sample(range(rank), rank)}
+            order = orders.get(kind, list(range(rank)))
+            return self.dense([shape[dim] for dim in order], dtype).permute([order.index(d) for d in range(rank)])
+
+        return make
+
+    def source(self, *ranks: int) -> Tensor:
+        return self.layout()(self.shape(*ranks))
+
+    def target(self) -> Tensor:
+        return self.layout(is_written=True)(self.shape())
+
+    def maybe_other_dtype(self) -> torch.dtype:
+        return self.rng.choice(DTYPES) if self.rng.random() < 0.3 else self.dtype
+
+    def dims(self, rank: int) -> list[int]:
+        return self.rng.sample(range(rank), self.rng.choice([1, 1, 2]))
+
+    def pieces(self) -> tuple[list[int], int, list[list[int]]]:
+        """A shape, a dimension of it, and the shapes of 2 to 10,000 pieces along that."""
+        shape = self.shape()
+        dim = self.rng.randrange(len(shape))
+        count = min(round(2 * 5000 ** (self.rng.random() ** 3)), shape[dim])
+        cuts = [0, *sorted(self.rng.sample(range(1, shape[dim]), count - 1)), shape[dim]]
+        return shape, dim, [[*shape[:dim], cuts[i + 1] - cuts[i], *shape[dim + 1 :]] for i in range(count)]
+
+
+def _copy(draw: Draw) -> Call:
+    dst = draw.target()
+    return Call(Tensor.copy_, dst, draw.layout()(list(dst.shape), draw.maybe_other_dtype()))
+
+
+def _foreach(draw: Draw) -> Call:
+    shapes, dtype = draw.pieces()[2], draw.maybe_other_dtype()
+    dst, src = (draw.dense, draw.dense) if draw.rng.random() < 0.6 else (draw.layout(is_written=True), draw.layout())
+    return Call(torch._foreach_copy_, [dst(shape) for shape in shapes], [src(shape, dtype) for shape in shapes])
+
+
+def _cat(draw: Draw, with_out: bool) -> Call:
+    (shape, dim, shapes), make = draw.pieces(), draw.layout()
+    out = {"out": draw.dense(shape)} if with_out else {}
+    return Call(torch.cat, [make(piece) for piece in shapes], dim, **out)
+
+
+def _split(draw: Draw, with_out: bool) -> Call:
+    shape, dim, shapes = draw.pieces()
+    source = draw.layout()(shape)
+    # aten's fused kernel writes out of bounds for a permuted input.
+    if with_out and source.stride() != tuple(sorted(source.stride(), reverse=True)):
+        source = source.contiguous()
+    out = {"out": [draw.dense(piece) for piece in shapes]} if with_out else {}
+    return Call(torch.split_with_sizes_copy, source, [piece[dim] for piece in shapes], dim, **out)
+
+
+def _constant_pad(draw: Draw) -> Call:
+    source = draw.source()
+    amounts = [draw.rng.choice([0, 1, 1, 2, 3, 8]) for _ in range(2 * draw.rng.randint(1, min(source.dim(), 3)))]
+    amounts[0] -= 1 + amounts[0] if draw.rng.random() < 0.1 else 0
+    return Call(torch.constant_pad_nd, source, amounts)
+
+
+def _edge_pad(draw: Draw, op: str, rank: int) -> Call:
+    source = draw.source(rank + 1, rank + 2)
+    amounts = [min(draw.rng.choice([0, 1, 1, 2, 3, 8]), source.shape[-1 - i // 2] - 1) for i in range(2 * rank)]
+    return Call(getattr(torch._C._nn, op), source, amounts)
+
+
+def _upsample(draw: Draw, op: str, rank: int) -> Call:
+    draw.dtype = float64 if draw.dtype == int64 else draw.dtype
+    factor = draw.rng.choice([2, 2, 2, 3, 1.5, 0.5])
+    draw.count /= max(factor, 1) ** rank
+    source = draw.source(rank + 2)
+    return Call(getattr(torch._C._nn, op), source, [int(size * factor) for size in source.shape[2:]])
+
+
+def _roll(draw: Draw) -> Call:
+    source = draw.source()
+    dims = draw.dims(source.dim()) if draw.rng.random() < 0.9 else []
+    return Call(torch.roll, source, [draw.rng.randint(-40, 40) for _ in dims or [0]], dims)
+
+
+def _flip(draw: Draw) -> Call:
+    source = draw.source()
+    return Call(torch.flip, source, draw.dims(source.dim()))
+
+
+def _slice_backward(draw: Draw) -> Call:
+    grad = draw.source()
+    sizes, dim, step = list(grad.shape), draw.rng.randrange(grad.dim()), draw.rng.choice([1, 1, 1, 2])
+    start, after = (draw.rng.choice([0, 1, sizes[dim]]) for _ in range(2))
+    end = start + sizes[dim] * step
+    sizes[dim] = end + after
+    return Call(torch.ops.aten.slice_backward.default, grad, sizes, dim, start, end, step)
+
+
+def _select_backward(draw: Draw) -> Call:
+    size = draw.rng.choice([2, 3, 16])
+    draw.count /= size
+    grad = draw.source()
+    dim = draw.rng.randint(0, grad.dim())
+    sizes = [*grad.shape[:dim], size, *grad.shape[dim:]]
+    return Call(torch.ops.aten.select_backward.default, grad, sizes, dim, draw.rng.randrange(size))
+
+
+def _format(draw: Draw) -> torch.memory_format:
+    return draw.rng.choice([torch.preserve_format, torch.contiguous_format])
+
+
+CALLS: dict[str, Callable[[Draw], Call]] = {
+    "copy_.default": _copy,
+    "_foreach_copy_.default": _foreach,
+    "clone.default": lambda draw: Call(torch.clone, draw.source(), memory_format=_format(draw)),
+    "_to_copy.default": lambda draw: Call(
+        Tensor.to, draw.source(), draw.rng.choice(DTYPES), copy=True, memory_format=_format(draw)
+    ),
+    "zero_.default": lambda draw: Call(Tensor.zero_, draw.target()),
+    "fill_.Scalar": lambda draw: Call(Tensor.fill_, draw.target(), 3),
+    "fill_.Tensor": lambda draw: Call(Tensor.fill_, draw.target(), draw.dense([])),
+    "cat.default": functools.partial(_cat, with_out=False),
+    "cat.out": functools.partial(_cat, with_out=True),
+    "split_with_sizes_copy.default": functools.partial(_split, with_out=False),
+    "split_with_sizes_copy.out": functools.partial(_split, with_out=True),
+    "constant_pad_nd.default": _constant_pad,
+    "roll.default": _roll,
+    "flip.default": _flip,
+    "slice_backward.default": _slice_backward,
+    "select_backward.default": _select_backward,
+    **{
+        f"{op}{rank}d.default": functools.partial(make, op=f"{op}{rank}d", rank=rank)
+        for make, ops in (
+            (_edge_pad, ("reflection_pad", "replication_pad")),
+            (_upsample, ("upsample_nearest", "_upsample_nearest_exact")),
+        )
+        for op in ops
+        for rank in (1, 2, 3)
+    },
+}
+
+
+def random_call(seed: int, device: str = "cuda", most_elements: int = 2**25) -> tuple[str, Call]:
+    """Ops that differ only in rank share one op's chance."""
+    draw = Draw(seed, device, most_elements)
+    names = list(CALLS)
+    name = draw.rng.choices(names, [1 if name.split(".")[0][-2].isdigit() else 3 for name in names])[0]
+    return name, CALLS[name](draw)

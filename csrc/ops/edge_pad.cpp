@@ -1,0 +1,61 @@
+// The pads that reflect or replicate, under the override alone.
+#include <ATen/native/CanUse32BitIndexMath.h>
+#include <ATen/ops/reflection_pad1d_ops.h>
+#include <ATen/ops/reflection_pad2d_ops.h>
+#include <ATen/ops/reflection_pad3d_ops.h>
+#include <ATen/ops/replication_pad1d_ops.h>
+#include <ATen/ops/replication_pad2d_ops.h>
+#include <ATen/ops/replication_pad3d_ops.h>
+
+#include "ops/common/declaration.h"
+
+namespace gemscopy::ops {
+namespace {
+
+constexpr int64_t kLargestPad = 1 << 29;  // so that coordinates fit an int
+
+// On a GPU the result is contiguous, whatever the input.
+struct EdgePad {
+  RemapJob job;
+  at::IntArrayRef pad;
+  int rank;
+  Rule::Edge edge;
+
+  Route route() {
+    const Tensor& self = job.src;
+    if (std::ssize(pad) != 2 * rank || self.dim() <= rank || self.dim() > rank + 2) return Reason::kInvalid;
+    if (self.numel() == 0 || !at::native::canUse32BitIndexMath(self)) return Reason::kInvalid;
+    for (int i = 0; i < rank; ++i) {
+      const int64_t dim = self.dim() - 1 - i, size = self.size(dim), before = pad[2 * i], after = pad[2 * i + 1];
+      const int64_t most = edge == Rule::kReflect ? size - 1 : kLargestPad;
+      if (std::max(before, after) > most || std::min(before, after) < -size - most) return Reason::kInvalid;
+      job.sizes[dim] += before + after;
+      job.rules[dim] = {.shift = before, .edge = edge};
+    }
+    if (!fits_atens_ints(job.sizes)) return Reason::kInvalid;
+    if (!is_classic(self.scalar_type()) || self.scalar_type() == at::kBool) return Reason::kDtype;
+    job.lay_out(at::MemoryFormat::Contiguous);
+    return remap_obstacle(job);
+  }
+
+  Tensor run() const {
+    if (edge != Rule::kReflect || rank == 3) return job.run();  // aten's kernel makes no temporary, so we may not
+    Tensor result = job.run_with_temporary(at::MemoryFormat::Contiguous);
+    if (rank == 2) bump_as_nested_op(result);  // for aten's resize_
+    return result;
+  }
+};
+
+template <class Op, int kRank, Rule::Edge kEdge>
+struct Pad : EdgePad {
+  using Aten = Op;
+  Pad(const Tensor& self, SymIntArrayRef pad) : EdgePad{RemapJob(self), C10_AS_INTARRAYREF_SLOW(pad), kRank, kEdge} {}
+};
+
+using namespace at::_ops;
+GEMSCOPY_OPS(Pad<reflection_pad1d, 1, Rule::kReflect>, Pad<replication_pad1d, 1, Rule::kReplicate>,
+             Pad<reflection_pad2d, 2, Rule::kReflect>, Pad<replication_pad2d, 2, Rule::kReplicate>,
+             Pad<reflection_pad3d, 3, Rule::kReflect>, Pad<replication_pad3d, 3, Rule::kReplicate>);
+
+}  // namespace
+}  // namespace gemscopy::ops

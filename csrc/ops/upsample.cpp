@@ -1,0 +1,66 @@
+// Nearest upsampling and its exact form, under the override alone.
+#include <ATen/ops/_upsample_nearest_exact1d_ops.h>
+#include <ATen/ops/_upsample_nearest_exact2d_ops.h>
+#include <ATen/ops/_upsample_nearest_exact3d_ops.h>
+#include <ATen/ops/upsample_nearest1d_ops.h>
+#include <ATen/ops/upsample_nearest2d_ops.h>
+#include <ATen/ops/upsample_nearest3d_ops.h>
+
+#include "ops/common/declaration.h"
+
+namespace gemscopy::ops {
+namespace {
+
+// A scale need not agree with the sizes, but past this a coordinate would not fit an int.
+constexpr double kFurthestCoordinate = 1 << 30;
+
+struct Nearest {
+  RemapJob job;
+  at::IntArrayRef wanted;
+  c10::SmallVector<std::optional<double>, 3> factors;
+  bool is_exact;
+  at::MemoryFormat format = job.src.suggest_memory_format();
+
+  Route route() {
+    using enum at::ScalarType;
+    const Tensor& self = job.src;
+    const size_t rank = factors.size();
+    if (wanted.size() != rank || job.sizes.size() != rank + 2 || self.numel() == 0) return Reason::kInvalid;
+    std::ranges::copy(wanted, job.sizes.begin() + 2);
+    if (!fits_atens_ints(self.sizes()) || !fits_atens_ints(job.sizes)) return Reason::kInvalid;
+    // In two dimensions alone, aten ignores the scale of a size that stays, and calls copy_ if both do.
+    if (rank == 2 && self.sizes() == at::IntArrayRef(job.sizes)) return Route::in_parts_if(true);
+    for (size_t i = 0; i < rank; ++i) {
+      const int64_t size = self.size(i + 2);
+      const float scale = factors[i] > 0.0 ? static_cast<float>(1 / *factors[i]) : static_cast<float>(size) / wanted[i];
+      if (!std::isnormal(scale) || scale * wanted[i] > kFurthestCoordinate) return Reason::kInvalid;
+      if (rank != 2 || size != wanted[i]) job.rules[i + 2] = {.scale = scale, .is_centred = is_exact};
+    }
+    if (!is_one_of<Half, BFloat16, Float, Double, Byte>(self.scalar_type())) return Reason::kDtype;
+    job.lay_out(format);
+    return remap_obstacle(job);
+  }
+
+  Tensor run() const {
+    Tensor result = job.run_with_temporary(format);
+    // aten copies from a contiguous result, unless its kernel for channels-last images runs.
+    const bool is_direct = result.is_contiguous() || (result.dim() == 4 && result.size(1) >= 4);
+    if (!is_direct && result.is_cuda()) bump_as_nested_op(result);
+    return result;
+  }
+};
+
+template <class Op, bool kIsExact>
+struct Upsample : Nearest {
+  using Aten = Op;
+  Upsample(const Tensor& self, SymIntArrayRef sizes, auto... factors)
+      : Nearest{RemapJob(self), C10_AS_INTARRAYREF_SLOW(sizes), {factors...}, kIsExact} {}
+};
+
+using namespace at::_ops;
+GEMSCOPY_OPS(Upsample<upsample_nearest1d, false>, Upsample<_upsample_nearest_exact1d, true>,
+             Upsample<upsample_nearest2d, false>, Upsample<_upsample_nearest_exact2d, true>,
+             Upsample<upsample_nearest3d, false>, Upsample<_upsample_nearest_exact3d, true>);
+
+}  // namespace
+}  // namespace gemscopy::ops
