@@ -148,7 +148,8 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     assert stand_in(source=source).stats == THRESHOLDS
     smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
-    assert moved == {"cached_bytes": 10, "tiles_to_fill_gpu": 2, "boxes_to_fill_gpu": 2, "many_waves_bytes": 2}
+    with_sms = ("tiles_to_fill_gpu", "boxes_to_fill_gpu", "threads_to_fill_gpu", "many_waves_bytes")
+    assert moved == {"cached_bytes": 10, **dict.fromkeys(with_sms, 2)}
 
 
 def test_an_eager_driver_loads_nothing_after_the_first_launch(stand_in):
