@@ -11,7 +11,7 @@ from torch import Tensor, bfloat16, float16, float32, uint8
 import gemscopy
 
 from .eager_suite import values
-from .results import Job, Result, require_same_bits
+from .results import Job, Result, kernels_since, require_same_bits
 from .timing import device_time, floor_time, set_count
 
 aten = torch.ops.aten
@@ -96,7 +96,7 @@ def time_call(group: str, name: str, case: Case) -> Result:
     with gemscopy.override():
         before = gemscopy.stats()["kernels"]
         actual = call(*arguments)
-        kernels = [kernel for kernel, count in gemscopy.stats()["kernels"].items() if count != before.get(kernel)]
+        kernels = kernels_since(before)
         times["gemscopy"] = device_time(call, sets)
     require_same_bits(name, [actual], [expected])
     # A source that is read twice can come from the cache, and would raise the mean.

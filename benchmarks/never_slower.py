@@ -12,9 +12,10 @@ from torch import Tensor
 import gemscopy
 
 from .random_calls import Call, random_call
+from .results import kernels_since
 
 CALLS, ROUNDS = 6, 3
-CYCLES_PER_MICROSECOND = 2000  # more than any GPU's clock, so that the pause outlasts the issuing
+CYCLES_PER_MICROSECOND = 2000  # about a GPU's clock; the pause is twice as long as the issuing
 ALLOWANCE = 1.0  # microseconds, added to aten's time
 LOSING, SHOWN = 0.95, 15
 
@@ -74,7 +75,7 @@ def measure(seed: int) -> Case | None:
     before = gemscopy.stats()["kernels"]
     with gemscopy.override():
         ours = _queued_times(call)
-    kernels = [name for name, count in gemscopy.stats()["kernels"].items() if count != before.get(name)]
+    kernels = kernels_since(before)
     return Case(seed, op, ", ".join(map(_describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
 
 
