@@ -50,7 +50,16 @@ class Walk(Type):
 class Rules(Type):
     """See Note [Rules]. Its length follows from the variant's rank."""
 
-    words_per_dim = 12
+    words_per_dim = 15
+
+
+class Slide(Type):
+    """How windows slide along one axis.
+
+    The numbers of positions and of taps, as divisors; stride, dilation and padding; the source's last index and stride.
+    """
+
+    count = 11
 
 
 class Table(Type):

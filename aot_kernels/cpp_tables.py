@@ -3,12 +3,18 @@
 import hashlib
 from pathlib import Path
 
-from . import arguments, batch, box, casts
+from . import arguments, batch, box, casts, interleave
 from .compiler import Job
 from .variants import KERNELS, VARIANTS
 
 BANNER = "// Generated from aot_kernels/variants.py. Do not edit.\n"
 PTX_ARCH = 80  # the newest architecture whose PTX from Triton also runs on later GPUs
+# What the tables hold.
+RECORDS = {
+    "BatchPiece": batch.PIECE,
+    "BatchRaggedPiece": batch.RAGGED_PIECE,
+    "InterleaveSource": interleave.SOURCE,
+}
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -56,8 +62,8 @@ def kernels_header() -> str:
         for family, kernel in KERNELS.items()
     ]
     records = [
-        struct(f"Batch{name}", declared, f"Field kFields[] = {{{field_list(arguments.lay_out(declared))}}}")
-        for name, declared in (("Header", batch.HEADER), ("Entry", batch.ENTRY), ("Piece", batch.PIECE))
+        struct(name, declared, f"Field kFields[] = {{{field_list(arguments.lay_out(declared))}}}")
+        for name, declared in RECORDS.items()
     ]
     return f"""{BANNER}#pragma once
 
@@ -67,6 +73,7 @@ namespace gemscopy::plan {{
 enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
 inline constexpr int kScratchPointers = {arguments.SCRATCH_POINTERS};
 inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
+inline constexpr int kWidestNarrowWord = {batch.WIDEST_NARROW.value};
 {"".join(kernels + records)}}}
 """
 

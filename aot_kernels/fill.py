@@ -6,15 +6,16 @@ import triton.language as tl
 from . import arguments as arg
 from .addressing import pointer, walk
 from .ptx import prefetch, store_chunk
-from .unaligned import row_chunks, store_bytes
+from .unaligned import fetch_later_destination, row_chunks, store_bytes
 
 
 @triton.jit
 def fill(
-    dst: arg.Address, pattern: arg.Pattern, count: arg.Int, dims: arg.Walk,
-    DST: tl.constexpr, BLOCK: tl.constexpr,
+    dst: arg.Address, pattern: arg.Pattern, count: arg.Int, lead: arg.Int, dims: arg.Walk,
+    DST: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Stores `count` aligned words of DST bytes."""
+    fetch_later_destination(dst, count, lead, dims, BLOCK, THREADS)
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     address = dst + walk(index, dims)[0]
     if DST == 16:

@@ -80,6 +80,27 @@ def prefetch(address, mask):
     )
 
 
+@triton.jit
+def advance(address, step, count):
+    """address + step * count in one instruction, of which LLVM would make several."""
+    return tl.inline_asm_elementwise(
+        "mad.wide.s32 $0, $2, $3, $1;", "=l,l,r,r", [address, step, count], tl.int64, is_pure=True, pack=1
+    )
+
+
+@triton.jit
+def load_into_word(address, mask, WIDTH: tl.constexpr):
+    """Zero-extends for free, and gives noise where `mask` is false. Triton's load spends an instruction on each."""
+    return tl.inline_asm_elementwise(
+        f"{{ .reg .pred p; setp.ne.b32 p, $2, 0; @p ld.global.u{8 * WIDTH} $0, [$1]; }}",
+        "=r,l,r",
+        [address, mask.to(tl.int32)],
+        tl.uint32,
+        is_pure=False,
+        pack=1,
+    )
+
+
 # Note [Whole lines]
 # A transpose reads parts of cache lines, and a neighbouring program soon wants the rest. These loads have the L2
 # cache fetch each line in one go.
@@ -190,14 +211,30 @@ def store_shared(base, offset, value):
     )
 
 
+# Note [Reading the table]
+# The constant cache, through which a kernel reads its parameters, waits for one missing line at a time. So a table is
+# read through its address in global memory.
+TABLE_ADDRESS = tl.constexpr(f"mov.u64 p, {TABLE_SYMBOL.value}; cvta.param.u64 p, p; mad.wide.u32 p, $1, 4, p;")
+
+
 @triton.jit
-def table_word(table, index):
-    """Word `index` of the table that the kernel takes by value as its first argument."""
+def table_word(table, index, OFFSET: tl.constexpr):
+    """Word `index + OFFSET` of the table that the kernel takes by value as its first argument."""
     return tl.inline_asm_elementwise(
-        f"{{ .reg .u64 p; mov.u64 p, {TABLE_SYMBOL}; mad.wide.u32 p, $1, 4, p; ld.param.u32 $0, [p]; }}",
-        "=r,r",
-        [index],
+        f"{{ .reg .u64 p; {TABLE_ADDRESS} ld.u32 $0, [p+{4 * OFFSET}]; }}", "=r,r", [index], tl.int32, True, 1
+    )
+
+
+@triton.jit
+def count_up_to(table, index, count, limit):
+    """How many of `count` words from `index` on are no more than `limit`. A warp looks at the first 32 at once."""
+    return tl.inline_asm_elementwise(
+        f"{{ .reg .u64 p; .reg .b32 w; .reg .pred q; {TABLE_ADDRESS} mov.u32 w, %laneid; mad.wide.u32 p, w, 4, p;"
+        " setp.lt.s32 q, w, $2; @q ld.u32 w, [p]; setp.le.and.s32 q, w, $3, q;"
+        " vote.sync.ballot.b32 w, q, -1; popc.b32 $0, w; }",
+        "=r,r,r,r",
+        [index, count, limit],
         tl.int32,
-        is_pure=True,
+        is_pure=False,
         pack=1,
     )

@@ -6,14 +6,18 @@ import triton.language as tl
 from . import arguments as arg
 from .addressing import pointer, vectors, walk
 from .casts import convert
+from .unaligned import fetch_later_destination
 
 
 @triton.jit
 def rows(
-    dst: arg.Address, src: arg.Address, casting: arg.Casting, count: arg.Int, tail: arg.Int, dims: arg.Walk,
-    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr, VEC: tl.constexpr, BLOCK: tl.constexpr,
+    dst: arg.Address, src: arg.Address, casting: arg.Casting, count: arg.Int, tail: arg.Int, lead: arg.Int,
+    dims: arg.Walk,
+    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
+    VEC: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Moves `count` vectors. A flat copy may end in `tail` more elements."""
+    fetch_later_destination(dst, count, lead, dims, BLOCK, THREADS)
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     dst_offset, src_offset = walk(index, dims)
     mask = (index < count)[:, None]

@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from .addressing import pointer, quotient_and_remainder, walk
-from .ptx import funnel_shift, store_chunk
+from .ptx import funnel_shift, prefetch, store_chunk
 
 
 @triton.jit
@@ -95,18 +95,33 @@ def store_bytes(address, words, begin, end):
 # Before the L2 cache can store part of a 32-byte sector, it must fetch the rest, and stores that wait for this
 # hold up all the others. So where rows have `gaps` between them, a kernel asks for those sectors itself.
 @triton.jit
-def row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
-    """This program's aligned chunks of destination rows: (address, source offset, begin, end, partial sector).
+def fetch_later_destination(dst, count, lead, dims, BLOCK: tl.constexpr, THREADS: tl.constexpr):
+    """For a kernel that stores single elements, and has nothing to do while it waits: those `lead` programs on."""
+    if BLOCK > THREADS and lead != 0:
+        later = (tl.program_id(0) + lead) * BLOCK + tl.arange(0, THREADS) * (BLOCK // THREADS)
+        prefetch(dst + walk(later, dims)[0], later < count)
+
+
+@triton.jit
+def chunk_of_row(dst, dst_row, src_row, chunk, exists, row_bytes):
+    """An aligned chunk of a destination row: (address, source offset, begin, end, partial sector).
 
     Rows start on a sector and have an even number of chunks, so that no two warps share a sector.
     """
+    into_row = chunk * 16 - ((dst.to(tl.int32) + dst_row) & 31)
+    begin = tl.maximum(-into_row, 0)
+    end = tl.where(exists, row_bytes - into_row, 0)
+    starts_late = (into_row < 0) & (begin < 16)
+    ends_early = (end <= 16) & (end + chunk % 2 * 16 < 32)
+    is_partial = (starts_late | ends_early) & (end > 0)
+    return dst + (dst_row + into_row), src_row + into_row, begin, tl.minimum(end, 16), is_partial
+
+
+@triton.jit
+def row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK: tl.constexpr):
+    """This program's chunks, as `chunk_of_row` gives them."""
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     row, chunk = quotient_and_remainder(index, chunks)
     dst_row, src_row = walk(row, dims)
-    into_row = chunk * 16 - ((dst.to(tl.int32) + dst_row) & 31)
-    begin = tl.maximum(-into_row, 0)
-    end = tl.where(index < count, row_bytes - into_row, 0)
-    starts_late = (into_row < 0) & (begin < 16)
-    ends_early = (end <= 16) & (end + chunk % 2 * 16 < 32)
-    is_partial = (starts_late | ends_early) & (end > 0) & (gaps != 0)
-    return dst + (dst_row + into_row), src_row + into_row, begin, tl.minimum(end, 16), is_partial
+    address, src_offset, begin, end, is_partial = chunk_of_row(dst, dst_row, src_row, chunk, index < count, row_bytes)
+    return address, src_offset, begin, end, is_partial & (gaps != 0)

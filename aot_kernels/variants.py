@@ -5,7 +5,22 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from . import arguments, batch, box, casts, fill, gather, ragged, remap, rows, staged, tile, tile_ragged
+from . import (
+    arguments,
+    batch,
+    box,
+    casts,
+    fill,
+    gather,
+    interleave,
+    ragged,
+    remap,
+    rows,
+    staged,
+    tile,
+    tile_ragged,
+    windows,
+)
 
 KERNELS: dict[str, Any] = {
     "rows": rows.rows,
@@ -20,7 +35,10 @@ KERNELS: dict[str, Any] = {
     "fill": fill.fill,
     "fill_ragged": fill.fill_ragged,
     "batch": batch.batch,
+    "batch_cast": batch.batch_cast,
     "remap": remap.remap,
+    "windows": windows.windows,
+    "interleave": interleave.interleave,
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
@@ -46,7 +64,7 @@ class Variant:
     @property
     def name(self) -> str:
         parts = [
-            f"gemscopy_{self.family}",
+            f"gemscopy_{self.family.removesuffix('_cast')}",
             self._elements(),
             self.vec > 1 and f"x{self.vec}",
             self.rank and f"rank{self.rank}",
@@ -58,7 +76,7 @@ class Variant:
 
     def _elements(self) -> str:
         if self.family == "batch":
-            return "cast" if self.casts else "raw"
+            return "raw"
         return f"cast{8 * self.src}to{8 * self.dst}" if self.casts else f"b{8 * self.dst}"
 
     def constants(self, arch: int) -> dict[str, int]:
@@ -89,7 +107,9 @@ class Variant:
             "tile_ragged": (16, 16),
             "fill": (0, self.dst),
             "fill_ragged": (0, 16),
-            "batch": (8, 8) if self.casts else (16, 16),
+            "batch": (16, 16),
+            "batch_cast": (self.src * self.vec, self.dst * self.vec),
+            "remap": (self.dst * self.vec, self.dst * self.vec),
         }.get(self.family, element)
 
 
@@ -124,7 +144,7 @@ RAW_TILES = {
         (2, 128, 32, 128),
         (4, 32, 32, 128),
     ],
-    ("tile_ragged", 6): [(1, 64, 128, 128), (2, 64, 64, 128), (2, 32, 128, 128)],
+    ("tile_ragged", 6): [(1, 64, 128, 128), (2, 64, 64, 128), (2, 32, 128, 128), (2, 64, 128, 256), (1, 64, 256, 256)],
     ("staged", 5): [(1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (4, 32, 64, 256), (8, 32, 32, 256)],
     ("staged_cells", 5): [(2, 128, 32, 256), (4, 128, 32, 256), (8, 128, 32, 256)],
 }
@@ -134,6 +154,8 @@ def _transposes() -> Iterator[Variant]:
     for (family, rank), tiles in RAW_TILES.items():
         for width, a, b, threads in tiles:
             yield Variant(family, a, threads, width, width, rank=rank, block_b=b)
+    for src, dst, threads in ((1, 1, 128), (1, 2, 128), (2, 1, 256), (4, 1, 256)):
+        yield Variant("tile", 64, threads, src, dst, casts=True, rank=4, block_b=64)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
     for width, threads in product((1, 2, 4), (128, 256)):
@@ -156,14 +178,24 @@ def _fills() -> Iterator[Variant]:
 
 
 def _batches() -> Iterator[Variant]:
-    for table_bytes in (512, 4096, 16384):
+    for table_bytes in (512, 4096, 16384, 32704):
         yield Variant("batch", 512, 128, table_bytes=table_bytes)
-        yield Variant("batch", 1024, 128, casts=True, table_bytes=table_bytes)
+    for src, dst in WIDTH_PAIRS:
+        widest = max(src, dst)
+        block = 256 if widest <= 2 else 512
+        yield Variant("batch_cast", block, 128, src, dst, casts=True, vec=16 // widest, table_bytes=4096)
 
 
 def _remaps() -> Iterator[Variant]:
-    for width in (*WIDTHS, 16):
-        yield Variant("remap", 256 if width < 4 else 512, 128, width, width, vec=16 // width, rank=6)
+    """A shape is a vector's bytes, and how many vectors a thread loads before it waits."""
+    for family, rank, table_bytes in (("remap", 6, 0), ("windows", 0, 0), ("interleave", 0, 3968)):
+        for width in (*WIDTHS, 16):
+            shapes = [{1: (4, 8), 2: (8, 4)}.get(width, (16, 2))]
+            if family == "remap" and width < 4:
+                shapes.append((16, 1))  # for a result that allows too few repeats
+            for vector_bytes, at_once in shapes:
+                vec = vector_bytes // width
+                yield Variant(family, 128 * at_once, 128, width, width, vec=vec, rank=rank, table_bytes=table_bytes)
 
 
 # The planner looks variants up by family and widths, and takes the first of those that cost the same.

@@ -145,6 +145,42 @@ def random_slices(seed: int) -> Iterator[CopyCase]:
         yield CopyCase.between("fresh unaligned slices", f"seed{seed}_slice_{width}_{index}", dst, src)
 
 
+def model_like_layouts(seed: int) -> Iterator[CopyCase]:
+    """Kinds of copy that models make, at sizes that were not recorded. Each moves 4 to 128 MB."""
+    rng = random.Random(seed)
+    half, group = torch.bfloat16, "fresh model layouts"
+
+    def batch(*sizes: int) -> int:
+        return max(round(2 ** rng.uniform(20, 25) / math.prod(sizes)), 1)
+
+    heads, head, tokens = rng.choice([12, 16, 20, 32]), rng.choice([64, 80, 96, 128]), rng.choice([197, 257, 577, 1024])
+    fused = meta((batch(tokens, heads, head), tokens, 3, heads, head), half)
+    width, rotated = rng.choice([(128, 96), (256, 80), (192, 88), (128, 76)])
+    channels, length = rng.choice([384, 512, 768, 1280]), rng.choice([49, 196, 499, 1500, 2047])
+    side, crop = rng.choice([(256, 224), (512, 447), (333, 299), (640, 518)])
+    top, left = (rng.randint(0, side - crop) for _ in range(2))
+    images = meta((batch(3, crop, crop), side, side, 3), torch.uint8)[:, top : top + crop, left : left + crop]
+    odd = rng.choice([197, 577, 1025, 50257])
+    sources = {
+        "split_heads": fused[:, :, 1].transpose(1, 2),
+        "merge_heads": meta((batch(tokens, heads, head), heads, tokens, head), half).transpose(1, 2),
+        "partial_rotary": meta((batch(heads, rotated), heads, width), half)[..., :rotated],
+        "tokens_to_channels": meta((batch(length, channels), length, channels), half).mT,
+        "channels_to_tokens": meta((batch(length, channels), channels, length), half).mT,
+        "drop_class_token": meta((batch(tokens, channels), tokens, channels), half)[:, 1:],
+    }
+    for name, src in sources.items():
+        yield CopyCase.between(group, f"seed{seed}_{name}", meta(src.shape, half), src)
+    rows, weights = batch(odd), meta((16 * batch(16, 4 * channels), 4 * channels), half).T
+    pairs = {
+        "rows_into_padding": (meta((rows, odd + -odd % 8), half)[:, :odd], meta((rows, odd), half)),
+        "crop_and_cast": (meta((len(images), 3, crop, crop), half), images.permute(0, 3, 1, 2)),
+        "fp8_transpose": (meta(weights.shape, torch.float8_e4m3fn), weights),
+    }
+    for name, (dst, src) in pairs.items():
+        yield CopyCase.between(group, f"seed{seed}_{name}", dst, src)
+
+
 def switched_casts() -> Iterator[CopyCase]:
     """Pairs that have no kernel of their own: one for each pair of widths, flat and in other layouts."""
     pairs = [

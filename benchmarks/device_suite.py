@@ -62,7 +62,7 @@ def time_fill(name: str, layout: Tensor) -> Result:
 
 
 def copy_cases(seeds: list[int]) -> list[CopyCase]:
-    draws = (cases.random_permutations, cases.uneven_permutations, cases.random_slices)
+    draws = (cases.model_like_layouts, cases.random_permutations, cases.uneven_permutations, cases.random_slices)
     fresh = [case for draw in draws for seed in seeds for case in draw(seed)]
     return [*cases.recorded_cases(), *fresh, *cases.switched_casts(), *cases.size_sweep()]
 

@@ -147,6 +147,35 @@ def _select_backward(draw: Draw) -> Call:
     return Call(torch.ops.aten.select_backward.default, grad, sizes, dim, draw.rng.randrange(size))
 
 
+def _slice_scatter(draw: Draw) -> Call:
+    whole = draw.source()
+    dim, step = draw.rng.randrange(whole.dim()), draw.rng.choice([1, 1, 1, 2])
+    start, end = sorted(draw.rng.sample(range(whole.shape[dim] + 1), 2))
+    shape = [*whole.shape[:dim], len(range(start, end, step)), *whole.shape[dim + 1 :]]
+    return Call(torch.slice_scatter, whole, draw.layout()(shape), dim, start, end, step)
+
+
+def _im2col(draw: Draw) -> Call:
+    draw.dtype = draw.dtype if draw.dtype.is_floating_point else float16
+    taps, dilation = draw.rng.choice([1, 2, 3, 3, 7]), draw.rng.choice([1, 1, 2])
+    stride = draw.rng.choice([1, 1, 2, taps])
+    draw.count /= max(taps / stride, 1) ** 2
+    source = draw.source(3, 4)
+    padding = 0 if draw.rng.random() < 0.4 and min(source.shape[-2:]) > taps * dilation else taps * dilation // 2
+    return Call(torch.nn.functional.unfold, source, taps, dilation, padding, stride)
+
+
+def _chunk_cat(draw: Draw, with_out: bool) -> Call:
+    shape, dim, shapes = draw.pieces()
+    if draw.rng.random() < 0.8:  # as FSDP2 calls it
+        dim, shapes = 0, [[piece[dim], *piece[:dim], *piece[dim + 1 :]] for piece in shapes]
+    chunks = draw.rng.choice([n for n in (2, 8, 8, 64) if n == 2 or n * len(shapes) <= 2 * sum(s[dim] for s in shapes)])
+    columns = sum(-(-piece[dim] // chunks) * math.prod(piece[dim + 1 :]) for piece in shapes)
+    dtype = float32 if draw.dtype == bfloat16 else draw.dtype
+    out = {"out": draw.dense([*shape[:dim], chunks, columns], dtype)} if with_out else {}
+    return Call(torch._chunk_cat, [draw.dense(piece) for piece in shapes], dim, chunks, **out)
+
+
 def _format(draw: Draw) -> torch.memory_format:
     return draw.rng.choice([torch.preserve_format, torch.contiguous_format])
 
@@ -170,6 +199,10 @@ CALLS: dict[str, Callable[[Draw], Call]] = {
     "flip.default": _flip,
     "slice_backward.default": _slice_backward,
     "select_backward.default": _select_backward,
+    "slice_scatter.default": _slice_scatter,
+    "im2col.default": _im2col,
+    "_chunk_cat.default": functools.partial(_chunk_cat, with_out=False),
+    "_chunk_cat.out": functools.partial(_chunk_cat, with_out=True),
     **{
         f"{op}{rank}d.default": functools.partial(make, op=f"{op}{rank}d", rank=rank)
         for make, ops in (

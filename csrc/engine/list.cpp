@@ -46,4 +46,9 @@ void transfer_disjoint(at::ArrayRef<Transfer> transfers, bool non_blocking) {
   run_list(transfers, non_blocking, /*check_overlap=*/false);
 }
 
+ListJob::ListJob(const at::Tensor& dst, const at::Tensor& src)
+    : machine_(machine_of(dst.device())),
+      elements_{static_cast<int>(dst.itemsize()), static_cast<int>(src.itemsize()),
+                casting_between(dst, src, machine_)} {}
+
 }  // namespace gemscopy::engine

@@ -22,6 +22,11 @@ struct Machine {
   Obstacle run(const plan::Plan& plan) const;
 };
 
+// For a job that only the override asks for.
+inline void launch_or_decline(const Machine& machine, const plan::Plan& plan) {
+  if (const Obstacle obstacle = machine.run(plan)) throw Declined{*obstacle};
+}
+
 // What a GPU's machine needs from torch.
 struct Runtime {
   void* (*current_stream)(int ordinal);

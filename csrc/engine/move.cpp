@@ -73,10 +73,14 @@ Way way_of(const Operand& dst, const Operand& src, const layout::View& written, 
   return {layout::may_overlap(written, read) ? way_around(dst, src, written, read) : Way::kDirect, obstacle};
 }
 
+layout::Casting casting_between(const at::Tensor& dst, const at::Tensor& src, const Machine& machine) {
+  const int cast = *cast_between(src.scalar_type(), dst.scalar_type());
+  return {cast, cast != layout::kRaw && machine.saturates_e4m3};
+}
+
 layout::Copy normal_form(const at::Tensor& dst, const at::Tensor& src, const layout::View& written,
                          const layout::View& read, const Machine& machine) {
-  const int cast = *cast_between(src.scalar_type(), dst.scalar_type());
-  return layout::normalize(written, read, {cast, cast != layout::kRaw && machine.saturates_e4m3});
+  return layout::normalize(written, read, casting_between(dst, src, machine));
 }
 
 void transfer(const Operand& dst, const Operand& src, bool non_blocking) {

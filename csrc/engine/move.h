@@ -27,6 +27,7 @@ Way way_of(const Operand& dst, const Operand& src, const layout::View& written, 
            bool non_blocking = false);
 
 // The operands must have no element obstacle.
+layout::Casting casting_between(const at::Tensor& dst, const at::Tensor& src, const Machine& machine);
 layout::Copy normal_form(const at::Tensor& dst, const at::Tensor& src, const layout::View& written,
                          const layout::View& read, const Machine& machine);
 

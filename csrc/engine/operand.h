@@ -33,6 +33,17 @@ struct Operand {
   at::Tensor as_tensor(at::ScalarType same_width_dtype) const;
 };
 
+// A list asks these of each of its pieces.
+[[gnu::always_inline]] inline c10::StorageImpl& storage_of(const at::Tensor& tensor) {
+  return *tensor.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl();
+}
+
+[[gnu::always_inline]] inline bool is_inside_storage(const at::Tensor& tensor) {
+  if (!tensor.is_contiguous()) return Operand(tensor).is_inside_storage();
+  const int64_t count = tensor.numel();
+  return count == 0 || (tensor.storage_offset() + count) * tensor.itemsize() <= storage_of(tensor).nbytes();
+}
+
 // Whether the memory came from outside torch's allocators: by DLPack, from another process, from a library.
 inline bool is_foreign(const at::Tensor& tensor) { return tensor.storage().allocator() == nullptr; }
 

@@ -5,29 +5,18 @@
 
 #include "engine/allocate.h"
 #include "engine/move.h"
-#include "plan/rules.h"
 
 namespace gemscopy::engine {
-namespace {
 
-layout::Remap normal_form(const RemapJob& job, const at::Tensor& src, const void* result = nullptr) {
-  const layout::View read = Operand(src).to_read();
-  const layout::View written{reinterpret_cast<uint64_t>(result), read.width, job.sizes, job.strides};
-  return layout::normalize_remap(written, read, job.rules);
-}
-
-at::Tensor run_from(const RemapJob& job, const at::Tensor& src) {
-  at::Tensor result = allocate(job.sizes, job.strides, src.scalar_type(), src.device());
-  const layout::Remap remap = normal_form(job, src, result.mutable_data_ptr());
-  const Machine& machine = machine_of(src.device());
-  const plan::Pattern constant = plan::pattern_of(job.constant, src.itemsize());
-  if (const Obstacle obstacle = machine.run(plan::plan_remap(remap, constant, machine.thresholds))) {
-    throw Declined{*obstacle};
+const layout::Remap& RemapJob::normal_form(uint64_t dst, uint64_t backdrop) const {
+  if (!normal_) {
+    const layout::View read = Operand(src).to_read();
+    normal_ = layout::normalize_remap({0, read.width, sizes, strides}, read, rules);
   }
-  return result;
+  normal_->dst = dst;
+  normal_->backdrop = backdrop;
+  return *normal_;
 }
-
-}  // namespace
 
 void RemapJob::lay_out(at::MemoryFormat format) {
   at::detail::computeStorageNbytesContiguous(sizes, src.itemsize());
@@ -39,24 +28,32 @@ void RemapJob::lay_out(at::MemoryFormat format) {
   }
 }
 
-bool RemapJob::is_possible() const { return plan::can_remap(normal_form(*this, src)); }
+bool RemapJob::is_possible() const { return plan::can_remap(normal_form()); }
 
 bool RemapJob::transposes() const {
-  return plan::is_better_transposed(normal_form(*this, src), machine_of(src.device()).thresholds);
+  return plan::is_better_transposed(normal_form(), machine_of(src.device()).thresholds);
 }
 
-bool RemapJob::beats_filling() const {
-  const layout::Remap remap = normal_form(*this, src);
-  return plan::can_remap(remap) && !plan::is_better_filled(remap, machine_of(src.device()).thresholds);
+bool RemapJob::is_better_in_blocks() const {
+  return plan::is_better_in_blocks(normal_form(), machine_of(src.device()).thresholds);
 }
 
-at::Tensor RemapJob::run() const { return run_from(*this, src); }
+at::Tensor RemapJob::run() const {
+  at::Tensor result = allocate(sizes, strides, src.scalar_type(), src.device());
+  const layout::Remap& remap = normal_form(reinterpret_cast<uint64_t>(result.mutable_data_ptr()));
+  const Machine& machine = machine_of(src.device());
+  launch_or_decline(machine, plan::plan_remap(remap, plan::pattern_of(constant, src.itemsize()), machine.thresholds));
+  return result;
+}
 
 at::Tensor RemapJob::run_with_temporary(at::MemoryFormat format) const {
   if (src.is_contiguous(format) || !transposes()) return run();
   const at::Tensor temporary = allocate_like(src, format);
+  RemapJob from_temporary(temporary);
+  std::tie(from_temporary.sizes, from_temporary.strides, from_temporary.rules) = std::tie(sizes, strides, rules);
+  if (!from_temporary.is_possible()) return run();
   transfer(temporary, src);
-  return run_from(*this, plan::can_remap(normal_form(*this, temporary)) ? temporary : src);
+  return from_temporary.run();
 }
 
 }  // namespace gemscopy::engine

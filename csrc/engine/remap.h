@@ -26,12 +26,19 @@ struct RemapJob {
   bool is_possible() const;
   // Whether it would read the source so badly that moves should do the transposing.
   bool transposes() const;
-  // For constant edges: whether it is possible, and faster than fills and a move.
-  bool beats_filling() const;
+  // The same where that takes a move for each border too.
+  bool is_better_in_blocks() const;
 
   // These throw Declined if a kernel does not load. The second transposes into a temporary first, if that is faster.
   at::Tensor run() const;
   at::Tensor run_with_temporary(at::MemoryFormat format) const;
+
+ protected:
+  // Made once, so the job must be complete by then.
+  const layout::Remap& normal_form(uint64_t dst = 0, uint64_t backdrop = 0) const;
+
+ private:
+  mutable std::optional<layout::Remap> normal_;
 };
 
 }  // namespace gemscopy::engine

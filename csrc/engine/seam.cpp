@@ -80,6 +80,8 @@ std::string HeldPlan::describe() const {
   return text;
 }
 
+bool HeldPlan::operator==(const HeldPlan& other) const { return *plan == *other.plan; }
+
 void HeldPlan::run() const {
   const Machine& machine = machine_of(device);
   const Obstacle obstacle = machine.obstacle ? machine.obstacle : machine.run(*plan);

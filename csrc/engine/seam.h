@@ -27,7 +27,7 @@ struct GEMSCOPY_SEAM HeldPlan {
 
   std::vector<Launch> launches() const;
   std::string describe() const;
-  bool operator==(const HeldPlan& other) const { return *plan == *other.plan; }
+  bool operator==(const HeldPlan& other) const;
   void run() const;
 };
 

@@ -26,6 +26,7 @@ enum class Reason {
   kForeignMemory,
   kTorchVersion,
   kLayout,
+  kNotFaster,
   kCount,
 };
 

@@ -6,9 +6,6 @@ namespace {
 // Cuts fall on multiples of this where they can, so that both halves keep their alignment and whole tiles.
 constexpr int64_t kCutMultiple = 256;
 
-// Cutting a dimension this short, such as an image's channels, would leave pieces that interleave.
-constexpr int64_t kShortDim = 32;
-
 // The dimension with the longest span on a side that is too long. Short ones are spared while the rest will do.
 Dim& dim_to_cut(Copy& copy) {
   const bool dst_too_long = copy.dst_extent() > kLaunchLimit;
@@ -21,12 +18,6 @@ Dim& dim_to_cut(Copy& copy) {
 }
 
 }  // namespace
-
-bool fits_one_launch(const Copy& copy) {
-  // The count passes the extent only where the destination overlaps itself.
-  return copy.dst_extent() <= kLaunchLimit && copy.src_extent() <= kLaunchLimit &&
-         copy.dims.count() <= kLaunchLimit / copy.dst_width;
-}
 
 Copy halve(Copy& copy) {
   Dim& dim = dim_to_cut(copy);

@@ -8,7 +8,20 @@ namespace gemscopy::layout {
 // Half of the int32 range, which leaves kernels room to run past the end of a tile or to double an index.
 inline constexpr int64_t kLaunchLimit = int64_t{1} << 30;
 
-bool fits_one_launch(const Copy& copy);
+// Cutting a dimension this short, such as an image's channels, would leave pieces that interleave.
+inline constexpr int64_t kShortDim = 32;
+
+inline bool fits_one_launch(const Copy& copy, int64_t src_limit = kLaunchLimit) {
+  int64_t dst_extent = copy.dst_width, src_extent = copy.src_width;
+  uint64_t bytes = copy.dst_width;  // it passes the extent only where the destination overlaps itself
+  for (const Dim& dim : copy.dims) {
+    dst_extent += (dim.size - 1) * dim.dst;
+    src_extent += (dim.size - 1) * dim.src;
+    if (__builtin_mul_overflow(bytes, dim.size, &bytes)) return false;
+  }
+  return dst_extent <= kLaunchLimit && src_extent <= src_limit && bytes <= kLaunchLimit;
+}
+
 // Leaves the first half in `copy` and returns the second.
 Copy halve(Copy& copy);
 

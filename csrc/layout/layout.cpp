@@ -40,9 +40,9 @@ void merge(Dims& dims) {
 
 void widen(Copy& copy) {
   const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
-  const int word = 1 << std::countr_zero<uint64_t>(row_bytes | copy.dst_alignment() | copy.src_alignment());
+  const int log = std::countr_zero<uint64_t>(row_bytes | copy.dst_alignment() | copy.src_alignment()), word = 1 << log;
   copy.dst_width = copy.src_width = word;
-  copy.dims[0] = {row_bytes / word, word, word};
+  copy.dims[0] = {row_bytes >> log, word, word};
   if (row_bytes == word && copy.dims.rank() > 1) copy.dims.take(0);
 }
 
@@ -67,19 +67,8 @@ Dims Dims::from(int first) const {
   return rest;
 }
 
-int64_t Dims::count() const {
-  int64_t count = 1;
-  for (const Dim& dim : *this) count *= dim.size;
-  return count;
-}
-
 void Dims::sort_by_source(int first) {
   insertion_sort(begin() + first, end(), [](const Dim& a, const Dim& b) { return a.src < b.src; });
-}
-
-int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit) {
-  for (const Dim& dim : dims) start |= dim.*stride;
-  return 1 << std::countr_zero(start | limit);
 }
 
 int64_t Copy::dst_extent() const { return extent(dst_width, dims, &Dim::dst); }
@@ -90,6 +79,24 @@ void simplify(Copy& copy) {
   merge(copy.dims);
   if (copy.dims.rank() == 0) copy.dims.push_back({1, copy.dst_width, copy.src_width});
   if (copy.is_raw() && copy.has_contiguous_rows()) widen(copy);
+}
+
+Copy normalize_rows(uint64_t dst, uint64_t src, int64_t length, const Dim& rows, const Elements& elements) {
+  Copy copy;  // not in braces, which would clear all of its unused dimensions
+  copy.dst = dst;
+  copy.src = src;
+  copy.dst_width = elements.dst_width;
+  copy.src_width = elements.src_width;
+  copy.casting = elements.casting;
+  const Dim row{length, copy.dst_width, copy.src_width};
+  if (rows.size == 1 || continues(row, rows)) {
+    copy.dims.push_back({length * rows.size, row.dst, row.src});
+  } else {
+    if (length > 1) copy.dims.push_back(row);
+    copy.dims.push_back(rows);
+  }
+  if (copy.is_raw() && copy.has_contiguous_rows()) widen(copy);
+  return copy;
 }
 
 Copy normalize(const View& dst, const View& src, Casting casting) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -74,7 +75,11 @@ class Dims {
   void truncate(int rank) { rank_ = rank; }
   Dim take(int i);
   Dims from(int first) const;
-  int64_t count() const;
+  int64_t count() const {
+    int64_t count = 1;
+    for (const Dim& dim : *this) count *= dim.size;
+    return count;
+  }
   // Orders the dimensions from `first` on by source stride.
   void sort_by_source(int first = 0);
 
@@ -84,7 +89,10 @@ class Dims {
 };
 
 // The largest power of two, up to `limit`, that divides `start` and one side's strides of `dims`.
-int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit);
+inline int alignment(uint64_t start, std::span<const Dim> dims, int64_t Dim::* stride, int limit) {
+  for (const Dim& dim : dims) start |= dim.*stride;
+  return 1 << std::countr_zero(start | limit);
+}
 
 // A copy in normal form: at least one dimension, ordered by destination stride and merged where
 // possible. Raw copies have the widest element that the layout allows.
@@ -106,6 +114,14 @@ struct Copy {
 
 // `src` must broadcast to `dst`.
 Copy normalize(const View& dst, const View& src, Casting casting);
+
+struct Elements {
+  int dst_width, src_width;
+  Casting casting;
+};
+
+// The same, sooner, for contiguous rows of `length` elements that do not overlap in the destination.
+Copy normalize_rows(uint64_t dst, uint64_t src, int64_t length, const Dim& rows, const Elements& elements);
 // Restores the normal form after a change of sizes or addresses.
 void simplify(Copy& copy);
 

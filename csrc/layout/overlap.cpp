@@ -101,4 +101,18 @@ bool any_may_overlap(std::span<const View> destinations, std::span<const View> s
   return false;
 }
 
+bool any_overlap(std::span<Bytes> destinations, std::span<Bytes> sources) {
+  for (const std::span<Bytes> list : {destinations, sources}) {
+    if (!std::ranges::is_sorted(list, {}, &Bytes::begin)) std::ranges::sort(list, {}, &Bytes::begin);
+  }
+  auto source = sources.begin();
+  uint64_t written_until = 0;
+  for (const Bytes& written : destinations) {
+    while (source != sources.end() && source->end <= written.begin) ++source;
+    if (written.begin < written_until || (source != sources.end() && source->begin < written.end)) return true;
+    written_until = written.end;
+  }
+  return false;
+}
+
 }  // namespace gemscopy::layout

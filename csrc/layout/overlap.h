@@ -15,4 +15,10 @@ bool is_in_place(const View& dst, const View& src);
 // Whether any destination may overlap another destination or a source, in O(n log n).
 bool any_may_overlap(std::span<const View> destinations, std::span<const View> sources);
 
+// The same for dense views, given as their bytes. It sorts them.
+struct Bytes {
+  uint64_t begin, end;
+};
+bool any_overlap(std::span<Bytes> destinations, std::span<Bytes> sources);
+
 }  // namespace gemscopy::layout

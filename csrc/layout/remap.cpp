@@ -3,10 +3,15 @@
 #include <bit>
 #include <numeric>
 
-#include "layout/cut.h"
-
 namespace gemscopy::layout {
 namespace {
+
+// As the kernel finds it. A constant edge is never reached from here.
+int64_t first_coordinate(const RuledDim& dim) {
+  const Rule& rule = dim.rule;
+  const int64_t c = static_cast<int64_t>((rule.is_centred ? 0.5f : 0.0f) * rule.scale) - rule.shift, n = dim.src_size;
+  return c >= 0 && c < n ? c : c * rule.slope() + (c < 0 ? rule.below(n) : rule.above(n));
+}
 
 // Moves what it can of a rule into the source's address and stride.
 RuledDim simplified(RuledDim dim, uint64_t& src) {
@@ -14,9 +19,10 @@ RuledDim simplified(RuledDim dim, uint64_t& src) {
     src += dim.src_span();
     dim.src = -dim.src;
   }
-  const bool stays_inside = dim.rule.scale == 0 && dim.rule.shift <= 0 && dim.size - dim.rule.shift <= dim.src_size;
-  if (stays_inside) {
-    src -= dim.rule.shift * dim.src;
+  const bool stays_inside =
+      dim.rule.scale == 0 && dim.rule.step == 1 && dim.rule.shift <= 0 && dim.size - dim.rule.shift <= dim.src_size;
+  if (stays_inside || dim.size == 1) {
+    src += first_coordinate(dim) * dim.src;
   } else if (dim.rule.edge != Rule::kConstant && (dim.src_size == 1 || dim.src == 0)) {
     dim.src = 0;
   } else {
@@ -27,7 +33,9 @@ RuledDim simplified(RuledDim dim, uint64_t& src) {
 
 // Whether the rule also holds for parts of an element, or for groups of them, once its numbers are multiplied.
 bool moves_runs(const RuledDim& dim) {
-  return dim.is_linear || (dim.rule.scale == 0 && (dim.rule.edge == Rule::kWrap || dim.rule.edge == Rule::kConstant));
+  const Rule& rule = dim.rule;
+  return dim.is_linear ||
+         (rule.scale == 0 && rule.step == 1 && (rule.edge == Rule::kWrap || rule.edge == Rule::kConstant));
 }
 
 void append(Remap& remap, RuledDim dim) {
@@ -66,7 +74,17 @@ int64_t Remap::count() const {
   return count;
 }
 
-int64_t Remap::aligned_steps() const { return kSectorBytes / std::gcd(step_bytes(), kSectorBytes); }
+int Remap::rule_count() const {
+  int count = 0;
+  for (const RuledDim& dim : dims()) count += !dim.is_linear + (dim.rule.scale != 0);
+  return count;
+}
+
+double Remap::growth() const {
+  double growth = 1;
+  for (const RuledDim& dim : dims()) growth *= static_cast<double>(dim.size) / (dim.src == 0 ? 1 : dim.src_size);
+  return growth;
+}
 
 Remap normalize_remap(const View& dst, const View& src, std::span<const Rule> rules) {
   Remap remap;  // not in braces, which would clear all of its unused dimensions
@@ -86,25 +104,25 @@ Remap normalize_remap(const View& dst, const View& src, std::span<const Rule> ru
   return remap;
 }
 
-int64_t steps_per_launch(const Remap& remap) {
-  const RuledDim& outer = remap.outermost();
+int64_t Remap::steps_per_launch() const {
+  const RuledDim& outer = outermost();
   const auto is_too_long = [](const RuledDim& dim) { return !dim.is_linear && dim.src_size > kLaunchLimit; };
-  if (std::ranges::any_of(remap.dims(), is_too_long)) return 0;  // a broadcast's span does not show it
-  int64_t src_room = kLaunchLimit - remap.width;
-  for (const RuledDim& dim : remap.dims().first(remap.rank - 1)) src_room -= dim.src_span();
-  const int64_t dst_steps = kLaunchLimit / remap.step_bytes();
-  if (outer.size <= dst_steps && outer.src_span() <= src_room) return outer.size;
+  if (std::ranges::any_of(dims(), is_too_long)) return 0;  // a broadcast's span does not show it
+  int64_t src_room = kLaunchLimit - width;
+  for (const RuledDim& dim : dims().first(rank - 1)) src_room -= dim.src_span();
+  if (count() * width <= kLaunchLimit && outer.src_span() <= src_room) return outer.size;
   if (!outer.is_linear || src_room < 0) return 0;
-  const int64_t steps = std::min(dst_steps, outer.src == 0 ? dst_steps : src_room / std::abs(outer.src) + 1);
-  return steps - steps % remap.aligned_steps();
+  return steps().per_launch(outer.src == 0 ? outer.size : src_room / std::abs(outer.src) + 1);
 }
 
-Remap part_of(Remap remap, int64_t first_step, int64_t steps) {
-  RuledDim& outer = remap.all_dims[remap.rank - 1];
-  remap.dst += first_step * remap.step_bytes();
-  remap.src += first_step * outer.src;
-  outer.size = outer.src_size = steps;
-  return remap;
+Remap Remap::part(int64_t first_step, int64_t count) const {
+  Remap part = *this;
+  RuledDim& outer = part.all_dims[rank - 1];
+  part.dst += first_step * steps().bytes;
+  if (backdrop != 0) part.backdrop += first_step * steps().bytes;
+  part.src += first_step * outer.src;
+  outer.size = outer.src_size = count;
+  return part;
 }
 
 }  // namespace gemscopy::layout

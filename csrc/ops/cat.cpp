@@ -6,6 +6,8 @@
 
 #include <deque>
 
+#include "engine/alike.h"
+#include "engine/join.h"
 #include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 #include "ops/common/out.h"
@@ -30,13 +32,15 @@ struct Joined {
   int64_t dim = 0;
   at::ScalarType dtype;
   at::MemoryFormat format;
+  bool are_alike;
 
   // The checks are in aten's order, so that a call with two faults raises the same type.
   Joined(TensorList tensors, int64_t given_dim, const Tensor* out = nullptr) : tensors(tensors) {
     TORCH_CHECK_VALUE(!tensors.empty(), "gemscopy.cat: tensors must not be empty, but got []");
+    are_alike = !copy_obstacle(tensors[0], tensors[0]) && std::ranges::all_of(tensors, Alike(tensors[0]));
     for (size_t i = 0; i < tensors.size(); ++i) {
       TORCH_CHECK(tensors[i].dim() > 0, "gemscopy.cat: tensors[", i, "] has size [], and cannot be concatenated");
-      TORCH_CHECK(tensors[i].device() == tensors[0].device(), "gemscopy.cat: tensors[", i, "] is on ",
+      TORCH_CHECK(are_alike || tensors[i].device() == tensors[0].device(), "gemscopy.cat: tensors[", i, "] is on ",
                   tensors[i].device(), ", but tensors[0] is on ", tensors[0].device());
     }
     const Tensor* first = std::ranges::find_if_not(tensors, is_skipped);
@@ -44,6 +48,7 @@ struct Joined {
     dtype = tensors[0].scalar_type();
     format = tensors[0].suggest_memory_format();
     for (const Tensor& tensor : tensors) {
+      if (are_alike && format == kContiguous) break;
       dtype = c10::promoteTypes(dtype, tensor.scalar_type());
       if (format != kContiguous && tensor.suggest_memory_format() != format) format = kContiguous;
     }
@@ -57,26 +62,34 @@ struct Joined {
       if (is_skipped(*next)) continue;
       TORCH_CHECK(fits(next->sizes()), "gemscopy.cat: tensors[", next - tensors.begin(), "] has size ", next->sizes(),
                   ", which must equal ", first->sizes(), " except in dim ", dim);
-      TORCH_CHECK(!__builtin_add_overflow(sizes[dim], next->size(dim), &sizes[dim]), "gemscopy.cat: dim ", dim,
+      TORCH_CHECK(!__builtin_add_overflow(sizes[dim], next->sizes()[dim], &sizes[dim]), "gemscopy.cat: dim ", dim,
                   " of the result overflows 64 bits");
     }
   }
 
   bool fits(at::IntArrayRef other) const {
     if (other.size() != sizes.size()) return false;
-    return other.slice(0, dim) == at::IntArrayRef(sizes).slice(0, dim) &&
-           other.slice(dim + 1) == at::IntArrayRef(sizes).slice(dim + 1);
+    for (int64_t d = 0; d < std::ssize(other); ++d) {
+      if (other[d] != sizes[d] && d != dim) return false;
+    }
+    return true;
   }
 
   // aten calls its copy_ directly for some inputs, so a memcpy of foreign memory could hide in any call.
   Route route() const {
     if (!is_copyable(dtype) || dtype == at::kFloat8_e8m0fnu) return Reason::kDtype;  // one of aten's paths lacks it
-    for (const Tensor& tensor : tensors) {
+    for (const Tensor& tensor : are_alike ? tensors.slice(0, 1) : tensors) {
       if (const Obstacle obstacle = kernel_obstacle(tensor, tensor)) return obstacle;
       if (!cast_between(tensor.scalar_type(), dtype)) return Reason::kDtype;
       if (is_foreign(tensor)) return Reason::kForeignMemory;
     }
     return {};
+  }
+
+  // `out` shares no byte with an input.
+  void write(const Tensor& out) const {
+    if (out.numel() == 0 || (are_alike && !copy_obstacle(out, tensors[0]) && join_alike(out, dim, tensors))) return;
+    transfer_disjoint(transfers(tensors, out));
   }
 
   // Each input that has elements, with its place in `out`.
@@ -120,7 +133,7 @@ struct Cat : Joined {
 
   Tensor run() const {
     Tensor result = allocate(sizes, dtype, tensors[0].device(), format);
-    transfer_disjoint(transfers(tensors, result));
+    write(result);
     return result;
   }
 
@@ -151,29 +164,33 @@ struct CatOut : Joined {
   using Aten = at::_ops::cat_out;
   static constexpr char kSchema[] = "cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)";
   Tensor& out;
-  bool resizes;
+  bool resizes, shares_any;
 
   CatOut(TensorList tensors, int64_t dim, Tensor& out)
       : Joined(tensors, dim, &out), out(out), resizes(out.sizes() != at::IntArrayRef(sizes)) {
     check_out(out, sizes, tensors[0].device());
-    if (resizes) return;
+    shares_any = std::ranges::any_of(tensors, [&](const Tensor& tensor) { return shares_storage(tensor); });
+    if (resizes || !shares_any) return;
     for (const Tensor& tensor : tensors) {
       if (shares_storage(tensor)) at::assert_no_overlap(out, tensor);
     }
   }
 
-  bool shares_storage(const Tensor& tensor) const { return out.storage().is_alias_of(tensor.storage()); }
+  bool shares_storage(const Tensor& tensor) const { return &storage_of(out) == &storage_of(tensor); }
 
   Route route() const {
     // aten looks for overlap only after it has resized.
-    if (resizes && std::ranges::any_of(tensors, [&](const Tensor& t) { return shares_storage(t); })) {
-      return Reason::kInvalid;
-    }
+    if (resizes && shares_any) return Reason::kInvalid;
     if (const Obstacle obstacle = kernel_obstacle(out, out)) return obstacle;
     return is_foreign(out) ? Reason::kForeignMemory : Joined::route();
   }
 
   Tensor& run() const {
+    if (are_alike && !shares_any && Alike(out)(out)) {
+      if (resizes) resize();
+      write(out);
+      return out;
+    }
     if (resizes) return resize_and_run();
     if (out.numel() == 0) return out;
     const std::vector<Transfer> pieces = transfers(tensors, out);
@@ -196,14 +213,18 @@ struct CatOut : Joined {
     return out;
   }
 
+  void resize() const {
+    resize_out(out, sizes);
+    out.unsafeGetTensorImpl()->empty_tensor_restride(format);
+  }
+
   Tensor& resize_and_run() const {
     std::vector<Tensor> inputs;
     for (const Tensor& tensor : tensors) {
       // An input may be `out` itself, whose sizes are about to change.
       if (tensor.numel() != 0) inputs.push_back(shares_storage(tensor) ? snapshot(tensor) : tensor);
     }
-    resize_out(out, sizes);
-    out.unsafeGetTensorImpl()->empty_tensor_restride(format);
+    resize();
     transfer_disjoint(transfers(inputs, out));
     return out;
   }

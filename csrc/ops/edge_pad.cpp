@@ -7,6 +7,7 @@
 #include <ATen/ops/replication_pad2d_ops.h>
 #include <ATen/ops/replication_pad3d_ops.h>
 
+#include "ops/common/block.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy::ops {
@@ -38,7 +39,21 @@ struct EdgePad {
     return remap_obstacle(job);
   }
 
+  // Before, inside and after the source along each padded dimension. The borders broadcast its edges.
+  Tensor replicate_in_blocks() const {
+    Tensor result = allocate(job.sizes, job.src.scalar_type(), job.src.device());
+    BlockMoves moves(result, job.src);
+    for (int64_t dim = result.dim() - rank; dim < result.dim(); ++dim) {
+      const int64_t size = job.src.size(dim), before = job.rules[dim].shift, after = job.sizes[dim] - size - before;
+      moves.cut(dim, {{0, before, 0, 1}, {before, size, 0, size}, {before + size, after, size - 1, 1}});
+    }
+    moves.run();
+    return result;
+  }
+
   Tensor run() const {
+    if (edge == Rule::kReplicate && std::ranges::min(pad) >= 0 && job.is_better_in_blocks())
+      return replicate_in_blocks();
     if (edge != Rule::kReflect || rank == 3) return job.run();  // aten's kernel makes no temporary, so we may not
     Tensor result = job.run_with_temporary(at::MemoryFormat::Contiguous);
     if (rank == 2) bump_as_nested_op(result);  // for aten's resize_

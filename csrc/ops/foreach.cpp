@@ -2,6 +2,8 @@
 #include <ATen/native/ForeachUtils.h>
 #include <ATen/ops/_foreach_copy_ops.h>
 
+#include "engine/alike.h"
+#include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 
 namespace gemscopy::ops {
@@ -34,6 +36,39 @@ bool fuses_as_copy_casts(at::ScalarType dst, at::ScalarType src) {
   return is_fused(dst) && is_fused(src) && !(dst == Byte && at::isFloatingType(src));
 }
 
+bool are_laid_out_alike(const Tensor& a, const Tensor& b) {
+  return a.sizes() == b.sizes() && a.is_non_overlapping_and_dense() &&
+         (a.strides() == b.strides() || (a.is_contiguous() && b.is_contiguous() && a.numel() != 0));
+}
+
+// Whether each pair is one flat copy, of the same kind as the first.
+bool are_flat(TensorList self, TensorList src) {
+  if (copy_obstacle(self[0], src[0])) return false;
+  const Alike is_like_dst(self[0]), is_like_src(src[0]);
+  for (size_t i = 0; i < self.size(); ++i) {
+    if (!is_like_dst(self[i]) || !is_like_src(src[i]) || !are_laid_out_alike(self[i], src[i])) return false;
+  }
+  return true;
+}
+
+// False if they overlap, or a kernel does not load. Then nothing has been written.
+bool copy_flat(TensorList self, TensorList src) {
+  ListJob list(self[0], src[0]);
+  c10::SmallVector<layout::Bytes, 64> written, read;
+  for (auto* bytes : {&written, &read}) bytes->reserve(self.size());
+  const bool is_raw = self[0].dtype() == src[0].dtype();
+  for (size_t i = 0; i < self.size(); ++i) {
+    const int64_t count = self[i].numel();
+    if (count == 0) continue;
+    const uint64_t to = address_to_write(self[i]), from = address_to_read(src[i]);
+    if (to == from && is_raw) continue;
+    list.move_rows(to, from, count);
+    written.push_back({to, to + count * self[i].itemsize()});
+    read.push_back({from, from + count * src[i].itemsize()});
+  }
+  return !layout::any_overlap(written, read) && !list.run();
+}
+
 // aten has a fused kernel for lists whose pairs are dense and laid out alike. For the rest it calls copy_ on each pair.
 struct ForeachCopy {
   using Aten = at::_ops::_foreach_copy_;
@@ -42,20 +77,25 @@ struct ForeachCopy {
       "_foreach_copy_._script(Tensor[] dsts, Tensor[] srcs, bool non_blocking=False) -> ()";
   TensorList self, src;
   bool non_blocking;
-  bool is_fused = false;
+  bool is_flat, is_fused = false;
 
   ForeachCopy(TensorList self, TensorList src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
     check_same_length(self, src);
-    for (size_t i = 0; i < self.size(); ++i) check_copy(self[i], src[i]);
+    is_flat = are_flat(self, src);
+    for (size_t i = 0; i < self.size(); ++i) {
+      if (!is_flat || &storage_of(self[i]) == &storage_of(src[i])) check_copy(self[i], src[i]);
+    }
   }
 
   Route route() {
-    if (std::ranges::any_of(self, is_read_only)) return Reason::kInvalid;
-    is_fused = self[0].is_cuda() && has_one_dtype(self) && has_one_dtype(src) &&
-               at::native::_check_tensors_share_device_and_dtype({self, src}, /*skip_dtype_check=*/true) &&
-               at::native::_check_tensors_share_sizes_and_strides({self, src});
+    const size_t kinds = is_flat ? 1 : self.size();
+    if (std::ranges::any_of(self.slice(0, kinds), is_read_only)) return Reason::kInvalid;
+    is_fused = self[0].is_cuda() &&
+               (is_flat || (has_one_dtype(self) && has_one_dtype(src) &&
+                            at::native::_check_tensors_share_device_and_dtype({self, src}, /*skip_dtype_check=*/true) &&
+                            at::native::_check_tensors_share_sizes_and_strides({self, src})));
     if (is_fused && !fuses_as_copy_casts(self[0].scalar_type(), src[0].scalar_type())) return Reason::kDtype;
-    for (size_t i = 0; i < self.size(); ++i) {
+    for (size_t i = 0; i < kinds; ++i) {
       const Obstacle obstacle = (is_fused ? kernel_obstacle : copy_kernel_obstacle)(self[i], src[i]);
       if (obstacle) return is_fused ? Route(obstacle) : Route::in_parts_if(true);
     }
@@ -63,6 +103,7 @@ struct ForeachCopy {
   }
 
   void run() const {
+    if (is_flat && copy_flat(self, src)) return;
     std::vector<Transfer> transfers;
     transfers.reserve(self.size());
     for (size_t i = 0; i < self.size(); ++i) transfers.push_back({self[i], src[i]});

@@ -40,18 +40,12 @@ struct Roll {
 
   Tensor run_in_blocks() const {
     Tensor result = allocate(self.sizes(), self.scalar_type(), self.device());
-    std::vector<std::pair<Block, Block>> pieces{{Block(result), Block(self)}};
+    BlockMoves moves(result, self);
     for (int64_t dim = 0; dim < self.dim(); ++dim) {
-      const int64_t size = self.size(dim), shift = job.rules[dim].shift;
-      for (size_t p = 0, count = shift == 0 ? 0 : pieces.size(); p < count; ++p) {
-        const auto [dst, src] = pieces[p];
-        pieces[p] = {dst.narrowed(dim, shift, size - shift), src.narrowed(dim, 0, size - shift)};
-        pieces.emplace_back(dst.narrowed(dim, 0, shift), src.narrowed(dim, size - shift, shift));
-      }
+      const int64_t shift = job.rules[dim].shift, rest = self.size(dim) - shift;
+      if (shift != 0) moves.cut(dim, {{shift, rest, 0, rest}, {0, shift, rest, shift}});
     }
-    std::vector<Transfer> transfers;
-    for (const auto& [dst, src] : pieces) transfers.push_back({dst.operand(), src.operand()});
-    transfer_disjoint(transfers);
+    moves.run();
     return result;
   }
 };

@@ -5,29 +5,78 @@
 #include <c10/util/strides.h>
 #include <torch/headeronly/version.h>
 
+#include "engine/alike.h"
 #include "layout/bounds.h"
+#include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 #include "ops/common/out.h"
 
 namespace gemscopy::ops {
 namespace {
 
-// A checked split. It keeps its own copy of the input's geometry, since an `out` may be the input.
+// A checked split.
+struct Cuts {
+  const Tensor& self;
+  at::IntArrayRef lengths;
+  int64_t dim;
+
+  Cuts(const Tensor& self, SymIntArrayRef split_sizes, int64_t given_dim)
+      : self(self), lengths(C10_AS_INTARRAYREF_SLOW(split_sizes)) {
+    TORCH_CHECK(self.dim() > 0,
+                "gemscopy.split_with_sizes_copy: the input needs at least one dimension, but has size []");
+    dim = c10::maybe_wrap_dim(given_dim, self.dim());
+    TORCH_CHECK(layout::is_partition({lengths.data(), lengths.size()}, self.size(dim)),
+                "gemscopy.split_with_sizes_copy: split_sizes must not be negative and must sum to ", self.size(dim),
+                ", the size of dim ", dim, ", but got ", lengths);
+  }
+
+  // Whether the input and `outs` are contiguous and need no check beyond the first one's, and no resizing.
+  bool fit_plainly(TensorList outs) const {
+    if (outs.empty() || copy_obstacle(outs[0], self) || outs[0].dtype() != self.dtype()) return false;
+    if (!self.is_contiguous() || !Alike(self)(self)) return false;
+    const Alike is_alike(outs[0]);
+    const c10::StorageImpl* const input = &storage_of(self);
+    at::DimVector sizes(self.sizes());
+    for (size_t i = 0; i < outs.size(); ++i) {
+      sizes[dim] = lengths[i];
+      if (!is_alike(outs[i]) || !outs[i].is_contiguous() || &storage_of(outs[i]) == input) return false;
+      if (!std::ranges::equal(outs[i].sizes(), sizes, [](int64_t a, int64_t b) { return a == b; })) return false;
+    }
+    return true;
+  }
+
+  // For `outs` that fit plainly. False if they overlap, or a kernel does not load. Then nothing has been written.
+  bool write_plainly(TensorList outs) const {
+    if (self.numel() == 0) return true;
+    ListJob list(self, self);
+    c10::SmallVector<layout::Bytes, 64> written;
+    written.reserve(outs.size());
+    const int64_t rows = c10::multiply_integers(self.sizes().slice(0, dim)), width = self.itemsize();
+    const int64_t inner = c10::multiply_integers(self.sizes().slice(dim + 1)), pitch = self.size(dim) * inner;
+    uint64_t from = address_to_read(self);
+    for (size_t i = 0; i < outs.size(); ++i) {
+      const int64_t length = lengths[i] * inner;
+      if (length == 0) continue;
+      const uint64_t to = address_to_write(outs[i]);
+      list.move_rows(to, from, length, rows, length, pitch);
+      written.push_back({to, to + rows * length * width});
+      from += length * width;
+    }
+    return !layout::any_overlap(written, {}) && !list.run();
+  }
+};
+
+// Each piece's view. It keeps its own copy of the input's geometry, since an `out` may be the input.
 class Pieces {
  public:
-  Pieces(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim)
-      : self_(self), lengths_(C10_AS_INTARRAYREF_SLOW(split_sizes)), strides_(self.strides()), rank_(self.dim()) {
-    TORCH_CHECK(rank_ > 0, "gemscopy.split_with_sizes_copy: the input needs at least one dimension, but has size []");
-    dim = c10::maybe_wrap_dim(dim, rank_);
-    TORCH_CHECK(layout::is_partition({lengths_.data(), lengths_.size()}, self.size(dim)),
-                "gemscopy.split_with_sizes_copy: split_sizes must not be negative and must sum to ", self.size(dim),
-                ", the size of dim ", dim, ", but got ", lengths_);
+  explicit Pieces(const Cuts& cuts)
+      : self_(cuts.self), lengths_(cuts.lengths), strides_(self_.strides()), rank_(self_.dim()) {
     geometry_.reserve(count() * (rank_ + 1));
     int64_t start = 0;
     for (const int64_t length : lengths_) {
-      geometry_.append(self.sizes().begin(), self.sizes().end());
-      geometry_[geometry_.size() - rank_ + dim] = length;
-      geometry_.push_back(self.storage_offset() + (length == 0 ? 0 : start * strides_[dim]));
+      geometry_.append(self_.sizes().begin(), self_.sizes().end());
+      geometry_[geometry_.size() - rank_ + cuts.dim] = length;
+      geometry_.push_back(self_.storage_offset() + (length == 0 ? 0 : start * strides_[cuts.dim]));
       start += length;
     }
   }
@@ -93,7 +142,8 @@ struct Split {
   const Tensor& self;
   Pieces pieces;
 
-  Split(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim) : self(self), pieces(self, split_sizes, dim) {}
+  Split(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim)
+      : self(self), pieces(Cuts(self, split_sizes, dim)) {}
 
   Route route() const { return Route::in_parts_if(is_copied_in_parts(self)); }
 
@@ -163,20 +213,33 @@ struct SplitOut {
   static constexpr char kScriptSchema[] =
       "split_with_sizes_copy._script(Tensor input, SymInt[] split_sizes, int dim=0, *, Tensor[] out) -> ()";
   const Tensor& self;
-  Pieces pieces;
+  Cuts cuts;
   TensorList out;
-  bool resizes = false, is_fused = false;
+  bool is_plain, resizes = false, is_fused = false;
 
   SplitOut(const Tensor& self, SymIntArrayRef split_sizes, int64_t dim, TensorList out)
-      : self(self), pieces(self, split_sizes, dim), out(out) {
-    check_out_count(out, pieces.count());
+      : self(self), cuts(self, split_sizes, dim), out(out) {
+    check_out_count(out, cuts.lengths.size());
+    is_plain = cuts.fit_plainly(out);
+    if (is_plain) return;
+    const Pieces pieces(cuts);
     for (size_t i = 0; i < out.size(); ++i) {
       check_piece_out(out[i], pieces[i]);
       resizes = resizes || out[i].sizes() != pieces[i].sizes;
     }
   }
 
+  static bool is_not_faster(const Tensor& self, SymIntArrayRef, int64_t dim, TensorList out) {
+    if (self.layout() != at::kStrided || self.is_nested() || !self.is_contiguous() || self.numel() == 0) return false;
+    return is_quicker_uploaded(out,
+                               c10::multiply_integers(self.sizes().slice(0, c10::maybe_wrap_dim(dim, self.dim()))));
+  }
+
   Route route() {
+    if (is_plain && self.is_cuda()) {
+      is_fused = true;
+      return kernel_obstacle(out[0], self);
+    }
     const auto any_out = [&](const auto& holds) { return std::ranges::any_of(out, holds); };
     const bool may_fuse = self.is_cuda() && self.is_non_overlapping_and_dense();
     is_fused = may_fuse && std::ranges::all_of(out, &Tensor::is_non_overlapping_and_dense);
@@ -195,6 +258,8 @@ struct SplitOut {
   }
 
   void write(void (*note_resize)(const Tensor&)) const {
+    if (is_plain && cuts.write_plainly(out)) return;
+    const Pieces pieces(cuts);
     if (!resizes) return transfer_in_order(pieces.transfers_to(out));
     // One tensor may stand twice in `out` and be resized twice, so each piece keeps the view that it was given.
     std::vector<Tensor> targets;

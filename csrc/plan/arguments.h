@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "layout/remap.h"
+#include "layout/windows.h"
 
 namespace gemscopy::plan {
 
@@ -77,9 +78,10 @@ struct Pattern {
   const std::array<uint32_t, 4>& value;
 };
 
-// See Note [Walks]. Offsets count units of `unit` bytes, and steps may wrap.
+// See Note [Walks]. Each side's offsets count units of so many bytes, and steps may wrap.
 struct Walk {
-  Walk(const Dims& dims, int unit = 1) : dims(dims), shift(std::countr_zero<unsigned>(unit)) {}
+  Walk(const Dims& dims, int dst_unit = 1, int src_unit = 1)
+      : dims(dims), dst_shift(std::countr_zero<unsigned>(dst_unit)), src_shift(std::countr_zero<unsigned>(src_unit)) {}
   static constexpr size_t size_of(int rank) { return 4 * rank - 2; }
 
   void write(Words words) const {
@@ -90,14 +92,14 @@ struct Walk {
       end += inner.size == 0 ? 2 : 4;
       if (end > words.size()) throw std::logic_error("gemscopy: the planner gave a kernel too many dimensions");
       if (inner.size != 0) write_magic(inner.size, words.subspan(end - 4));
-      words[end - 2] = (dim.dst - inner.size * inner.dst) >> shift;
-      words[end - 1] = (dim.src - inner.size * inner.src) >> shift;
+      words[end - 2] = (dim.dst - inner.size * inner.dst) >> dst_shift;
+      words[end - 1] = (dim.src - inner.size * inner.src) >> src_shift;
       inner = dim;
     }
   }
 
   const Dims& dims;
-  int shift;
+  int dst_shift, src_shift;
 };
 
 // See Note [Rules].
@@ -106,42 +108,52 @@ struct Rules {
 
   void write(Words words) const {
     auto at = words.begin();
-    for (const auto& [size, n, stride, rule, is_linear] : dims) {
-      struct Beyond {
-        int64_t slope, below, above;
-      };
-      const auto [slope, below, above] = rule.edge == Rule::kReflect ? Beyond{-1, 0, 2 * n - 2}
-                                         : rule.edge == Rule::kWrap  ? Beyond{1, n, -n}
-                                                                     : Beyond{0, 0, n - 1};
+    for (const auto& [size, src_size, stride, rule, is_linear] : dims) {
+      const int64_t n = (src_size - 1) * rule.step + 1;
       Divisor(size).write({at, 3});
-      const int64_t rest[] = {stride,
-                              is_linear ? 0 : n,
-                              std::bit_cast<int32_t>(rule.scale),
-                              rule.is_centred,
-                              rule.shift,
-                              slope,
-                              below,
-                              above,
-                              rule.edge == Rule::kConstant};
+      const int64_t rest[] = {stride,          is_linear ? 0 : n, std::bit_cast<int32_t>(rule.scale),
+                              rule.is_centred, rule.shift,        rule.slope(),
+                              rule.below(n),   rule.above(n),     rule.edge == Rule::kConstant};
       at = std::ranges::copy(rest, at + 3).out;
+      if (rule.step > 1) Divisor(rule.step).write({at, 3});
+      at += 3;
     }
   }
 
   std::span<const RuledDim> dims;
 };
 
+struct Slide {
+  Slide(const layout::Slide& value) : value(value) {}
+
+  void write(Words words) const {
+    Divisor(value.positions()).write(words);
+    Divisor(value.taps).write(words.subspan(3));
+    const int64_t rest[] = {value.stride, value.dilation, value.padding, value.src_size - 1, value.src};
+    std::ranges::copy(rest, words.begin() + 6);
+  }
+
+  const layout::Slide& value;
+};
+
 // See Note [Table argument].
 struct Table {
   Table(std::span<const uint32_t> directory, std::span<const uint32_t> pieces) : directory(directory), pieces(pieces) {}
-  void write(Words words) const { std::ranges::copy(pieces, std::ranges::copy(directory, words.begin()).out); }
+  void write(Words words) const {
+    std::copy_n(pieces.data(), pieces.size(), std::copy_n(directory.data(), directory.size(), words.data()));
+  }
 
   std::span<const uint32_t> directory, pieces;
 };
 
 }  // namespace arg
 
+// The size of a record in a table, with a walk of rank 1.
+template <class Record>
+constexpr size_t kWords = std::rbegin(Record::kFields)->offset + std::rbegin(Record::kFields)->size;
+
 // Writes a generated struct. The last field takes all the words that are left, and zeroed ones may stay unused.
-void pack(const auto& arguments, std::span<const Field> fields, arg::Words words) {
+[[gnu::always_inline]] inline void pack(const auto& arguments, std::span<const Field> fields, arg::Words words) {
   const Field* field = fields.data();
   arguments.for_each([&](const auto& value) {
     value.write(words.subspan(field->offset, field == &fields.back() ? std::dynamic_extent : field->size));

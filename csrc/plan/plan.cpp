@@ -22,33 +22,34 @@ std::string describe(const Launch& launch) {
   return text.str();
 }
 
-Plan::Plan() {
-  entries_.reserve(kInlineEntries);
-  words_.reserve(kInlineWords);
+Plan::Plan() { entries_.reserve(kInlineEntries); }
+
+Plan::Plan(const Plan& other) : Plan() {
+  for (const auto& [variant, programs, block] : other.entries_) {
+    const arg::Words words = append(variant->family, *variant, programs);
+    std::copy_n(block, words.size(), words.begin());
+  }
 }
 
-Plan& Plan::operator=(const Plan& other) {
-  entries_ = other.entries_;
-  words_ = other.words_;
-  return *this;
+bool Plan::operator==(const Plan& other) const {
+  return std::ranges::equal(entries_, other.entries_, [](const Entry& a, const Entry& b) {
+    return a.variant == b.variant && a.programs == b.programs &&
+           std::equal(a.block, a.block + block_words(*a.variant), b.block);
+  });
 }
 
 Launch Plan::operator[](size_t i) const {
-  const auto& [variant, programs, first_word] = entries_[i];
-  return {*variant, programs, std::span(words_).subspan(first_word, block_words(*variant))};
-}
-
-void Plan::drop_back() {
-  words_.resize(entries_.back().first_word);
-  entries_.pop_back();
+  const auto& [variant, programs, block] = entries_[i];
+  return {*variant, programs, {block, block_words(*variant)}};
 }
 
 arg::Words Plan::append(Family family, const Variant& variant, int64_t programs) {
   if (variant.family != family) throw std::logic_error(std::string("gemscopy: wrong arguments for ") + variant.name);
-  const size_t first_word = words_.size();
-  entries_.push_back({&variant, static_cast<uint32_t>(programs), first_word});
-  words_.resize(first_word + block_words(variant));
-  return std::span(words_).subspan(first_word, variant.argument_bytes / sizeof(uint32_t));
+  const size_t words = block_words(variant);
+  auto* block = static_cast<uint32_t*>(memory_.allocate(words * sizeof(uint32_t), alignof(uint64_t)));
+  std::fill_n(block, words, 0);
+  entries_.push_back({&variant, static_cast<uint32_t>(programs), block});
+  return {block, variant.argument_bytes / sizeof(uint32_t)};
 }
 
 }  // namespace gemscopy::plan

@@ -12,7 +12,7 @@ namespace gemscopy::plan {
 struct Launch {
   const Variant& variant;
   uint32_t programs;
-  std::span<const uint32_t> arguments;  // the whole parameter block, valid until the plan changes
+  std::span<const uint32_t> arguments;  // the whole parameter block, valid while the plan lives
 };
 
 // The variant, the grid, and each argument by name.
@@ -21,9 +21,9 @@ std::string describe(const Launch& launch);
 class Plan {
  public:
   Plan();
-  Plan(const Plan& other) : Plan() { *this = other; }
-  Plan& operator=(const Plan& other);
-  bool operator==(const Plan& other) const { return entries_ == other.entries_ && words_ == other.words_; }
+  Plan(const Plan& other);
+  Plan& operator=(const Plan&) = delete;
+  bool operator==(const Plan& other) const;
 
   size_t size() const { return entries_.size(); }
   Launch operator[](size_t i) const;
@@ -33,26 +33,23 @@ class Plan {
   void add(const Variant& variant, int64_t programs, const Arguments& arguments) {
     pack(arguments, variant.fields, append(Arguments::kFamily, variant, programs));
   }
-  void drop_back();
+  void drop_back() { entries_.pop_back(); }
 
  private:
   struct Entry {
     const Variant* variant;
     uint32_t programs;
-    size_t first_word;
-
-    bool operator==(const Entry&) const = default;
+    const uint32_t* block;
   };
 
   // Serves a few launches, so that a small call allocates nothing on the heap.
-  static constexpr size_t kInlineEntries = 8, kInlineWords = 1280;
+  static constexpr size_t kInlineEntries = 8, kInlineWords = 1536;
 
   arg::Words append(Family family, const Variant& variant, int64_t programs);
 
   alignas(Entry) std::byte buffer_[kInlineEntries * sizeof(Entry) + kInlineWords * sizeof(uint32_t)];
   std::pmr::monotonic_buffer_resource memory_{buffer_, sizeof(buffer_), std::pmr::new_delete_resource()};
   std::pmr::vector<Entry> entries_{&memory_};
-  std::pmr::vector<uint32_t> words_{&memory_};
 };
 
 }  // namespace gemscopy::plan

@@ -14,7 +14,7 @@ class Rules {
     if (count >= tuned.small_copy && try_transpose()) return true;
     if (count >= tuned.medium_copy) {
       if (try_transpose_of_cells() || (box_beats_rows() && try_box(0))) return true;
-      if (realigning_pays() && (add_joined(copy, tuned, plan) || add_ragged(copy, tuned, plan))) return true;
+      if (realigning_pays() && (add_joined(copy, tuned, plan) || try_ragged())) return true;
       if (try_gather()) return true;
     }
     return add_element_rows(copy, tuned, plan) || add_batch(copy, tuned, plan);
@@ -75,6 +75,8 @@ class Rules {
     return is_good;
   }
 
+  bool try_ragged() { return copy.dims[0].size >= tuned.shortest_ragged_row && add_ragged(copy, tuned, plan); }
+
   bool try_box(double shortest_read_bytes) {
     const auto box = add_box(copy, tuned, plan);
     return box &&
@@ -95,7 +97,10 @@ class Rules {
     const bool splits_sectors = dst_run_alignment(copy, sides) < kSectorBytes;
     // Aligned tiles are the fastest even when part empty, unless side a is a single vector.
     const bool is_thin = sides.longest_a() * width <= kVectorBytes;
-    if (sides.b_run >= tuned.short_run && !is_thin && !splits_sectors && add_tile(copy, sides, tuned, plan)) {
+    // A cast has no other way to wide accesses, and those gain more than part sectors cost.
+    const bool may_split = !copy.is_raw() && sides.b_run >= tuned.long_run;
+    if (sides.b_run >= tuned.short_run && !is_thin && (!splits_sectors || may_split) &&
+        add_tile(copy, sides, tuned, plan)) {
       return true;
     }
     if (!tiles_beat_rows(sides)) return false;
@@ -128,45 +133,9 @@ class Rules {
 void add_best_copy(const Copy& copy, const Thresholds& tuned, Plan& plan) { Rules(copy, tuned, plan).add_best(); }
 
 void add_best_fill(const Copy& fill, const Pattern& pattern, const Thresholds& tuned, Plan& plan) {
-  if (fill.dst_width >= 8 || !add_fill_ragged(fill, pattern, tuned, plan)) add_fill(fill, pattern, plan);
-}
-
-// A source that is read across its rows needs the cache, and repeats would spread it thin.
-void add_best_remap(const Remap& remap, const Pattern& constant, const Thresholds& tuned, Plan& plan) {
-  int cost = 0;
-  for (const RuledDim& dim : remap.dims()) cost += !dim.is_linear + (dim.rule.scale != 0);
-  const double spare = remap.count() * remap.width / kVectorBytes / tuned.threads_to_fill_gpu;
-  const int repeats = std::min(cost >= tuned.costly_rules ? 2 * tuned.repeats : tuned.repeats, spare);
-  add_remap(remap, constant, repeats < 2 || is_better_transposed(remap, tuned) ? 1 : repeats, tuned, plan);
-}
-
-// A remap reads as gather would in copying the source into the result's order.
-bool is_better_transposed(const Remap& remap, const Thresholds& tuned) {
-  Copy copy;
-  copy.dst_width = copy.src_width = remap.width;
-  for (int64_t dst = remap.width; const RuledDim& dim : remap.dims()) {
-    if (dim.src_size > 1) copy.dims.push_back({dim.src_size, dst, std::abs(dim.src)});
-    dst *= dim.src_size;
-  }
-  return copy.dims.count() >= tuned.transposed_remap && copy.dims.rank() > 1 && sides_of(copy.dims) &&
-         lines_read(copy, kWarp * kVectorBytes / remap.width) >= tuned.narrow_gather_lines;
-}
-
-// The constant costs a remap as much as an element of the source, and a fill far less.
-bool is_better_filled(const Remap& remap, const Thresholds& tuned) {
-  if (is_better_transposed(remap, tuned)) return true;
-  if (remap.count() < tuned.medium_copy || remap.width == kVectorBytes) return false;
-  double growth = 1;
-  for (const RuledDim& dim : remap.dims()) growth *= static_cast<double>(dim.size) / dim.src_size;
-  const bool is_slow = remap.width == 1 || !remap.outermost().is_linear;
-  return growth >= (is_slow ? tuned.slow_sparse_padding : tuned.sparse_padding);
-}
-
-// The batch kernel moves one word at a time in destination order, which is full speed for wide rows.
-bool is_better_alone(const Copy& copy, const Thresholds& tuned) {
-  const bool has_rows = copy.has_contiguous_rows();
-  if (has_rows && copy.is_raw() && copy.dst_width >= 8) return false;
-  return copy.dims.count() >= (has_rows ? tuned.lone_rows_copy : tuned.lone_other_copy);
+  if (fill.dst_width >= 8 || fill.dims[0].size * fill.dst_width < tuned.ragged_fill_row_bytes ||
+      !add_fill_ragged(fill, pattern, tuned, plan))
+    add_fill(fill, pattern, tuned, plan);
 }
 
 }  // namespace gemscopy::plan

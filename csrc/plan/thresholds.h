@@ -7,69 +7,92 @@
 namespace gemscopy::plan {
 
 // X(name, what it grows with, its value on the H100). Sizes and lengths count elements unless their name says bytes.
-#define GEMSCOPY_THRESHOLDS(X)                                                                                       \
-  /* Sizes from which kernels that are slower to start pay off. */                                                   \
-  X(small_copy, kNothing, 1 << 15) /* below it, a copy takes as long as one thread does */                           \
-  X(medium_copy, kNothing, 1 << 20)                                                                                  \
-  X(ragged_tile_copy, kNothing, 1 << 21)                                                                             \
-  X(large_copy, kNothing, 1 << 23)                                                                                   \
-  X(cached_bytes, kCache, 1 << 20) /* a smaller copy's scattered reads cost little */                                \
-  /* When reading in the destination's order is slow. See reads.h. */                                                \
-  X(some_fetches, kNothing, 1.6)                                                                                     \
-  X(many_fetches, kNothing, 3.2)                                                                                     \
-  X(few_lines, kNothing, 2)                                                                                          \
-  X(some_lines, kNothing, 6)                                                                                         \
-  X(many_lines, kNothing, 16)                                                                                        \
-  X(narrow_gather_lines, kNothing, 24) /* for 1- and 2-byte elements */                                              \
-  X(wide_gather_lines, kNothing, 14)                                                                                 \
-  /* Images, whose few interleaved channels read well in order. */                                                   \
-  X(few_channels, kNothing, 3)                                                                                       \
-  X(few_planes, kNothing, 6)                                                                                         \
-  X(shortest_plane, kNothing, 256)                                                                                   \
-  /* Tiles. */                                                                                                       \
-  X(shortest_side, kNothing, 12)                                                                                     \
-  X(short_run, kNothing, 16)                                                                                         \
-  X(fair_run, kNothing, 24)                                                                                          \
-  X(half_tile_run, kNothing, 48)                                                                                     \
-  X(tile_run, kNothing, 64)                                                                                          \
-  X(long_run, kNothing, 96)                                                                                          \
-  X(long_unaligned_run, kNothing, 192)     /* of 1- and 2-byte elements, which lose most to partial sectors */       \
-  X(shortest_realigned_run, kNothing, 160) /* a shorter one is mostly halo and edges */                              \
-  X(least_vector_use, kNothing, 2.0 / 3)   /* the share of its vectors that side a's runs must fill */               \
-  X(least_block_use, kNothing, 0.75)       /* the share of its tiles, or of gather's blocks, that a run must fill */ \
-  X(longest_cell, kNothing, 15)            /* longer rows are read well enough where they lie */                     \
-  X(longest_cell_bytes, kNothing, 63)                                                                                \
-  X(tiles_to_fill_gpu, kSms, 1024)      /* about one wave */                                                         \
-  X(tile_cost_per_thread, kNothing, 16) /* a program's fixed work */                                                 \
-  X(overread_vectors, kNothing, 8)      /* the cost of starting an unaligned run of loads */                         \
-  X(halo_tile_sectors, kNothing, 8)     /* a narrower tile would lose too much to its halo */                        \
-  X(group_rows, kNothing, 8)            /* the rows of a grid that run together, to share cache lines */             \
-  /* Boxes. */                                                                                                       \
-  X(smallest_box_bytes, kNothing, 2048)    /* a smaller box does not repay its program's fixed work */               \
-  X(shortest_box_run_bytes, kNothing, 128) /* a shorter destination run has too many partial sectors */              \
-  X(shortest_box_read_bytes, kNothing, 44) /* full tiles beat a box whose reads are shorter */                       \
-  X(few_turns, kNothing, 8)                /* fewer bank conflicts would gain next to nothing */                     \
-  X(most_turns, kNothing, 32)                                                                                        \
-  X(boxes_to_fill_gpu, kSms, 400)                                                                                    \
-  X(many_waves_bytes, kSms, 24 << 20) /* from here on, the larger box is faster */                                   \
-  X(destination_bias, kNothing, 8)    /* reads share partial sectors through the cache, and writes do not */         \
-  /* Rows. */                                                                                                        \
-  X(large_block_accesses, kNothing, 1 << 15) /* from here on, rows takes its largest blocks */                       \
-  X(long_row_bytes, kNothing, 128)           /* from here on, realigning pays for wide elements too */               \
-  X(aligned_run_bytes, kNothing, 128)        /* enough of the destination in its own order to write well */          \
-  X(unaligned_run_bytes, kNothing, 16384)    /* the same for a run that may end inside a sector */                   \
-  X(long_gather_blocks, kNothing, 8)         /* a run this long wastes little of its last block */                   \
-  /* Remaps. */                                                                                                      \
-  X(repeats, kNothing, 4)      /* of a thread's chunk, which share the cost of its rules */                          \
-  X(costly_rules, kNothing, 5) /* this many take twice the repeats. One with a scale counts double */                \
-  X(threads_to_fill_gpu, kSms, 1 << 17)                                                                              \
-  X(shortest_period_bytes, kNothing, 4096) /* so that a program's stores stay together */                            \
-  X(sparse_padding, kNothing, 8)           /* result over source, from which filling and then copying is faster */   \
-  X(slow_sparse_padding, kNothing, 2.5)    /* the same for bytes, and where a chunk cannot be repeated */            \
-  X(transposed_remap, kNothing, 1 << 20)   /* from here on, a pass of its own for transposing pays */                \
-  /* The sizes from which a piece of a list repays a launch of its own. */                                           \
-  X(lone_rows_copy, kNothing, 1 << 21)                                                                               \
-  X(lone_other_copy, kNothing, 1 << 19)
+#define GEMSCOPY_THRESHOLDS(X)                                                                                         \
+  /* Sizes from which kernels that are slower to start pay off. */                                                     \
+  X(small_copy, kNothing, 1 << 15) /* below it, a copy takes as long as one thread does */                             \
+  X(medium_copy, kNothing, 1 << 20)                                                                                    \
+  X(ragged_tile_copy, kNothing, 1 << 21)                                                                               \
+  X(large_copy, kNothing, 1 << 23)                                                                                     \
+  X(cached_bytes, kCache, 1 << 20) /* a smaller copy's scattered reads cost little */                                  \
+  /* When reading in the destination's order is slow. See reads.h. */                                                  \
+  X(some_fetches, kNothing, 1.6)                                                                                       \
+  X(many_fetches, kNothing, 3.2)                                                                                       \
+  X(few_lines, kNothing, 2)                                                                                            \
+  X(some_lines, kNothing, 6)                                                                                           \
+  X(many_lines, kNothing, 16)                                                                                          \
+  X(narrow_gather_lines, kNothing, 24) /* for 1- and 2-byte elements */                                                \
+  X(wide_gather_lines, kNothing, 14)                                                                                   \
+  /* Images, whose few interleaved channels read well in order. */                                                     \
+  X(few_channels, kNothing, 3)                                                                                         \
+  X(few_planes, kNothing, 6)                                                                                           \
+  X(shortest_plane, kNothing, 256)                                                                                     \
+  /* Tiles. */                                                                                                         \
+  X(shortest_side, kNothing, 12)                                                                                       \
+  X(short_run, kNothing, 16)                                                                                           \
+  X(fair_run, kNothing, 24)                                                                                            \
+  X(half_tile_run, kNothing, 48)                                                                                       \
+  X(tile_run, kNothing, 64)                                                                                            \
+  X(long_run, kNothing, 96)                                                                                            \
+  X(long_unaligned_run, kNothing, 192)     /* of 1- and 2-byte elements, which lose most to partial sectors */         \
+  X(shortest_realigned_run, kNothing, 160) /* a shorter one is mostly halo and edges */                                \
+  X(least_vector_use, kNothing, 2.0 / 3)   /* the share of its vectors that side a's runs must fill */                 \
+  X(least_block_use, kNothing, 0.75)       /* the share of its tiles, or of gather's blocks, that a run must fill */   \
+  X(longest_cell, kNothing, 15)            /* longer rows are read well enough where they lie */                       \
+  X(longest_cell_bytes, kNothing, 63)                                                                                  \
+  X(tiles_to_fill_gpu, kSms, 1024)      /* about one wave */                                                           \
+  X(tile_cost_per_thread, kNothing, 16) /* a program's fixed work */                                                   \
+  X(overread_vectors, kNothing, 8)      /* the cost of starting an unaligned run of loads */                           \
+  X(halo_tile_sectors, kNothing, 8)     /* a narrower tile would lose too much to its halo */                          \
+  X(group_rows, kNothing, 16)           /* the rows of a grid that run together, to share cache lines */               \
+  /* Boxes. */                                                                                                         \
+  X(smallest_box_bytes, kNothing, 2048)    /* a smaller box does not repay its program's fixed work */                 \
+  X(shortest_box_run_bytes, kNothing, 128) /* a shorter destination run has too many partial sectors */                \
+  X(shortest_box_read_bytes, kNothing, 44) /* full tiles beat a box whose reads are shorter */                         \
+  X(few_turns, kNothing, 8)                /* fewer bank conflicts would gain next to nothing */                       \
+  X(most_turns, kNothing, 32)                                                                                          \
+  X(boxes_to_fill_gpu, kSms, 400)                                                                                      \
+  X(many_waves_bytes, kSms, 24 << 20) /* from here on, the larger box is faster */                                     \
+  X(destination_bias, kNothing, 8)    /* reads share partial sectors through the cache, and writes do not */           \
+  /* Rows. */                                                                                                          \
+  X(large_block_accesses, kNothing, 1 << 15) /* from here on, rows takes its largest blocks */                         \
+  X(long_row_bytes, kNothing, 128)           /* from here on, realigning pays for wide elements too */                 \
+  X(aligned_run_bytes, kNothing, 128)        /* enough of the destination in its own order to write well */            \
+  X(unaligned_run_bytes, kNothing, 16384)    /* the same for a run that may end inside a sector */                     \
+  X(long_gather_blocks, kNothing, 8)         /* a run this long wastes little of its last block */                     \
+  X(shortest_ragged_row, kNothing, 20)       /* where the destination has gaps, a shorter row is mostly part stores */ \
+  X(ragged_fill_row_bytes, kNothing, 64)     /* the same for a fill */                                                 \
+  /* Leads. See Note [Lead] and Note [Partial sectors]. */                                                             \
+  X(led_bytes, kCache, 40 << 20) /* a job that reads plus writes less may find its data in the cache */                \
+  X(lead_bytes, kSms, 4 << 20)                                                                                         \
+  X(gap_lead_bytes, kSms, 1 << 20)                                                                                     \
+  X(widest_led_element, kNothing, 2)                                                                                   \
+  /* Repeats. See Note [Repeats]. */                                                                                   \
+  X(shortest_period_bytes, kNothing, 2048) /* so that a program's stores stay together */                              \
+  X(many_repeats_bytes, kSms, 1 << 22)     /* below it, a thread loads all of its vectors at once */                   \
+  X(some_effort, kNothing, 3)              /* from here on, twice as many repeats... */                                \
+  X(much_effort, kNothing, 9)              /* ...and four times */                                                     \
+  X(bytes_for_each_slow_repeat, kSms, 1 << 21)                                                                         \
+  /* Remaps. */                                                                                                        \
+  X(sparse_result, kNothing, 1.7)            /* result over source, from which the writes count most */                \
+  X(most_located, kNothing, 0.34)            /* the share of its vectors that a quick remap may locate */              \
+  X(slow_remap_bytes, kSms, 1 << 21)         /* below it, even a slow remap beats two launches */                      \
+  X(long_embedded_run_bytes, kNothing, 1024) /* from here on, a move and the fills around it split few sectors */      \
+  X(transposed_remap, kNothing, 1 << 20)     /* from here on, a pass of its own for transposing pays... */             \
+  X(transposed_blocks, kNothing, 1 << 22)    /* ...and from here on, further launches for the borders */               \
+  /* Lists. */                                                                                                         \
+  X(lone_transpose, kNothing, 1 << 19) /* the sizes from which a piece repays a launch of its own */                   \
+  X(lone_gather, kNothing, 1 << 23)                                                                                    \
+  X(ragged_byte_piece, kNothing, 2048) /* the sizes from which a piece's rows are realigned */                         \
+  X(ragged_piece_bytes, kNothing, 1 << 20)                                                                             \
+  X(ragged_piece_row, kNothing, 64)                                                                                    \
+  X(padded_piece_bytes, kNothing, 1 << 16) /* below it, a move and the fill after it stay one piece */                 \
+  X(interleaved_bytes, kNothing, 1 << 19)                                                                              \
+  X(interleaved_run_bytes, kNothing, 16384) /* sources with longer rows split few sectors */                           \
+  X(fewest_interleaved_rows, kNothing, 8)                                                                              \
+  X(many_pieces, kNothing, 256) /* from here on, uploading a table is quicker than passing it as arguments... */       \
+  X(host_bound_piece_bytes, kSms,                                                                                      \
+    200000) /* ...which counts where the GPU needs less time for a piece than the host */                              \
+  X(host_bound_piece_rows, kSms, 1024)
 
 struct Thresholds {
 #define GEMSCOPY_MEMBER(name, grows_with, value) double name = value;

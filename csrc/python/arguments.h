@@ -7,7 +7,34 @@
 namespace gemscopy::python {
 
 using Ints = c10::SmallVector<int64_t, 8>;
-using Tensors = std::vector<at::Tensor>;
+
+// Borrows its tensors from the Python objects, which it holds. To own one costs a call into Python, and another to let
+// go.
+class Tensors {
+ public:
+  Tensors() = default;
+  Tensors(const Tensors&) = delete;
+  ~Tensors() { std::ranges::for_each(tensors_, Borrowing::destroyBorrow); }
+
+  bool read(PyObject* sequence) {
+    objects_ =
+        py::tuple(py::reinterpret_borrow<py::object>(sequence));  // as a tuple, since another thread may change a list
+    tensors_.reserve(objects_.size());
+    for (const py::handle object : objects_) {
+      if (!THPVariable_CheckExact(object.ptr())) return false;
+      tensors_.push_back(Borrowing::createBorrow(THPVariable_Unpack(object.ptr())));
+    }
+    return true;
+  }
+
+  operator at::TensorList() const { return tensors_; }
+
+ private:
+  using Borrowing = c10::MaybeOwnedTraits<at::Tensor>;
+
+  py::tuple objects_;
+  std::vector<at::Tensor> tensors_;
+};
 
 // Subclasses other than Parameter may define __torch_function__.
 inline bool read(PyObject* object, at::Tensor& value) {
@@ -51,10 +78,12 @@ inline bool read(PyObject* object, at::MemoryFormat& value) {
   return true;
 }
 
-template <class List>
-  requires std::same_as<List, Ints> || std::same_as<List, Tensors>
-bool read(PyObject* object, List& values) {
-  if (!PyList_Check(object) && !PyTuple_Check(object)) return false;
+inline bool is_sequence(PyObject* object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+inline bool read(PyObject* object, Tensors& values) { return is_sequence(object) && values.read(object); }
+
+inline bool read(PyObject* object, Ints& values) {
+  if (!is_sequence(object)) return false;
   values.resize(PySequence_Fast_GET_SIZE(object));
   PyObject** item = PySequence_Fast_ITEMS(object);
   return std::ranges::all_of(values, [&](auto& value) { return read(*item++, value); });
@@ -68,7 +97,7 @@ bool read(PyObject* object, std::optional<T>& value) {
 inline PyObject* to_python(at::Tensor tensor) { return THPVariable_Wrap(std::move(tensor)); }
 
 // A tuple, or None.
-inline PyObject* to_python(std::optional<Tensors> tensors) {
+inline PyObject* to_python(std::optional<std::vector<at::Tensor>> tensors) {
   if (!tensors) Py_RETURN_NONE;
   py::tuple tuple(tensors->size());
   for (size_t i = 0; i < tensors->size(); ++i) {

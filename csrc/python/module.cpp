@@ -28,7 +28,7 @@ void def_ops(py::module_& m) {
   def_fast(m, "split_with_sizes_copy", [](Tensor& input, Ints& sizes, int64_t dim, std::optional<Tensors>& out) {
     if (!out) return std::optional(gemscopy::split_with_sizes_copy(input, sizes, dim));
     gemscopy::split_with_sizes_copy_out(*out, input, sizes, dim);
-    return std::optional<Tensors>();
+    return std::optional<std::vector<Tensor>>();
   });
   def_fast(m, "clone",
            [](Tensor& input, std::optional<at::MemoryFormat> format) { return gemscopy::clone(input, format); });
@@ -38,7 +38,7 @@ void def_ops(py::module_& m) {
   def_fast(m, "stack", [](Tensors& tensors, int64_t dim) { return gemscopy::stack(tensors, dim); });
   def_fast(m, "foreach_copy_", [](Tensors& dsts, Tensors& srcs, bool non_blocking) {
     gemscopy::foreach_copy_(dsts, srcs, non_blocking);
-    return std::optional<Tensors>();
+    return std::optional<std::vector<Tensor>>();
   });
 }
 

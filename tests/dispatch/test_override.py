@@ -63,6 +63,10 @@ SERVED = {
     "upsample_exact": lambda x: F.interpolate(x[0], 13, mode="nearest-exact"),
     "slice_backward": lambda x: torch.ops.aten.slice_backward(x, [2, 3, 7, 5], 2, 1, -2, 1),
     "select_backward": lambda x: torch.ops.aten.select_backward(x, [2, 3, 4, 3, 5], -2, -1),
+    "slice_scatter": lambda x: x.mT[1:].slice_scatter(x[:1, :, 1:3].mT, -1, 1, None, 2),
+    "unfold": lambda x: F.unfold(x, (2, 3), padding=1),
+    "chunk_cat": lambda x: torch._chunk_cat([x, x[0]], 0, 4),
+    "chunk_cat_out": lambda x: torch._chunk_cat([x.bfloat16()], 1, 2, out=x.new_empty(2, 2, 40)),
     "repeat": lambda x: x.repeat(2, 1, 3, 1),
     "foreach_copy": foreach_copy,
     "split": lambda x: torch.split_with_sizes_copy(x, [1, 0, 4], -1),
@@ -249,3 +253,20 @@ def test_ddp_and_fsdp2_train_identically(device):
         env={**WITH_SUPPORT, "GLOO_SOCKET_IFNAME": "lo"},
     ).stdout
     assert output.count("ddp is identical") == output.count("fsdp2 is identical") == 2
+
+
+@pytest.mark.parametrize("op", ["split", "chunk_cat"])
+def test_hundreds_of_small_contiguous_pieces_are_left_to_aten(kernels, op):
+    def call(count, columns):
+        whole = kernels.arange(count, 2)[:, :columns]
+        if op == "chunk_cat":
+            return torch._chunk_cat(list(whole.view(count, 1, -1).expand(-1, 2 // columns, -1)), 0, 2)
+        pieces = [whole.new_empty(1, columns) for _ in range(count)]
+        torch.split_with_sizes_copy(whole, [1] * count, out=pieces)
+        return torch.stack(pieces)
+
+    for count, columns, fallbacks in ((256, 2, {"not_faster": 1}), (255, 2, {}), (256, 1, {})):
+        with gemscopy.override(), activity() as seen:
+            result = call(count, columns)
+        assert seen.fallbacks == fallbacks
+        assert torch.equal(result, call(count, columns))

@@ -6,8 +6,8 @@ import torch
 
 from support.oracle import storage_bytes
 
-# The CPU may choose another memory format for their results.
-LAID_OUT_OTHERWISE = re.compile(r"roll|(reflection|replication)_pad|_?upsample_nearest")
+# The CPU may choose another memory format for their results, or resize them once more.
+LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|(reflection|replication)_pad|_?upsample_nearest")
 
 
 def nearest(source, sizes, factors, is_exact):
@@ -36,7 +36,7 @@ def amend(name, args, ours, theirs):
             expected = values(name, args, theirs.tensors[0], result)
             theirs.memory[-1] = storage_bytes(torch.empty_like(ours.tensors[-1]).copy_(expected))
         their_facts[-1] = our_facts[-1]
-    if name.startswith("cat.") and len({tensor.dtype for tensor in theirs.tensors}) > 1:
+    if name.startswith(("cat.", "_chunk_cat.")) and len({tensor.dtype for tensor in theirs.tensors}) > 1:
         # The CPU may cast by a call of copy_, which bumps the version.
         for i, tensor in enumerate(theirs.tensors):
             if tensor is result:

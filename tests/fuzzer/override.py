@@ -172,7 +172,17 @@ def same_memory(ours, theirs):
     return True
 
 
+def drop_spare_storage(outcome):
+    """aten's im2col resizes a tensor like its input, so its storage may be larger than the result."""
+    layout, (_, *bits), *rest = outcome.facts["tensors"][-1]
+    outcome.facts["tensors"][-1] = (layout, tuple(bits), *rest)
+    outcome.memory[-1] = outcome.memory[-1][: outcome.tensors[-1].nbytes]
+
+
 def difference(name, arguments, ours, theirs, is_served_on_cpu):
+    if name == "im2col.default" and ours.facts["error"] is None is theirs.facts["error"]:
+        drop_spare_storage(ours)
+        drop_spare_storage(theirs)
     if is_served_on_cpu and ours.facts["error"] is None is theirs.facts["error"]:
         as_on_gpu.amend(name, arguments[0], ours, theirs)
     for fact, expected in theirs.facts.items():

@@ -190,6 +190,49 @@ def draw_select_backward(draw):
     return (grad, sizes, dim, draw.rng.randrange(-size, size) + size * draw.rarely()), {}
 
 
+def draw_slice_scatter(draw):
+    self = draw.source()
+    shape = self.layout.shape or (1,)
+    dim, step = draw.dim(len(shape)), draw.rng.choice([1, 1, 1, 2, 3, 2**62]) - draw.rarely()
+    size = shape[dim % len(shape)]
+    start, end = (draw.rng.choice([None, draw.rng.randint(-size - 1, size + 1)]) for _ in range(2))
+    length = len(range(size)[start : end : max(step, 1)])
+    src = draw.tensor(draw.maybe_wrong(with_size(shape, dim, length)), draw.dtype(0.1), 0.1, beside=self)
+    return (self, src, dim, start, end, step), {}
+
+
+def draw_im2col(draw):
+    draw.most = max(draw.most // 6, 60)
+    if draw.rarely(0.8):
+        draw.usual_dtype = draw.rng.choice([torch.bool, torch.float16, torch.float32, torch.float64, torch.complex128])
+
+    def pair(*choices):
+        return [draw.rng.choice(choices) - draw.rarely(0.01) for _ in range(2 + draw.rarely(0.01))]
+
+    return (draw_image(draw, 3, 4), pair(1, 2, 3, 3), pair(1, 1, 2), pair(0, 1, 1, 4), pair(1, 1, 2, 5)), {}
+
+
+def draw_chunk_cat(draw, with_out):
+    draw.packing = "contiguous" if draw.rarely(0.8) else draw.packing
+    draw.most = max(draw.most // 3, 60)
+    if with_out and draw.rarely(0.3):
+        draw.usual_dtype = torch.bfloat16
+    shape = draw.shape() or (1,)  # aten crashes without a dimension
+    dim, chunks = draw.rng.randrange(len(shape)), draw.rng.choice([1, 2, 3, 8]) - draw.rarely()
+    shapes = [shape]
+    for _ in range(draw.rng.choice([0, 1, 2, 6])):
+        rest = shape[dim + 1 :] if draw.rarely(0.5) else ()
+        shapes.append(draw.maybe_wrong((*shape[:dim], draw.rng.randint(1, max(shape[dim], 9)), *rest)))
+    tensors = [draw.source(piece, draw.dtype(0.01)) for piece in shapes]
+    arguments = tensors, dim - len(shape) * draw.rarely(0.1), chunks
+    if not with_out:
+        return arguments, {}
+    columns = sum(-(-piece[dim] // max(chunks, 1)) * math.prod(piece[dim + 1 :]) for piece in shapes)
+    sizes = draw.rng.choice([(*shape[:dim], chunks, columns)] * 6 + [(0,), (3, 2)])
+    widens = draw.usual_dtype == torch.bfloat16 and draw.rarely(0.7)
+    return arguments, {"out": draw.destination(sizes, torch.float32 if widens else draw.dtype(0.1))}
+
+
 def draw_format(draw):
     return draw.rng.choice([*FORMATS, torch.preserve_format, torch.channels_last_3d if draw.rarely(0.3) else None])
 
@@ -218,6 +261,10 @@ DRAWS = {
     "flip.default": draw_flip,
     "slice_backward.default": draw_slice_backward,
     "select_backward.default": draw_select_backward,
+    "slice_scatter.default": draw_slice_scatter,
+    "im2col.default": draw_im2col,
+    "_chunk_cat.default": functools.partial(draw_chunk_cat, with_out=False),
+    "_chunk_cat.out": functools.partial(draw_chunk_cat, with_out=True),
     **{
         f"{op}{rank}d.default": functools.partial(draw, rank=rank)
         for op, draw in {

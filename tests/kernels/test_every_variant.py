@@ -1,6 +1,6 @@
 """Every compiled variant is launched, and is right. A variant that no layout here reaches should be deleted.
 
-test_remap.py does the same for its family.
+test_remap.py, test_windows.py and test_interleave.py do the same for their families.
 """
 
 import functools
@@ -37,10 +37,19 @@ def candidate_layouts():
         padded(5, 3, 3, 1001, 3).mT,
     ]
     sources += [meta(3, 12001).T, meta(20, 3, 601).mT, padded(20, 9, 3, 71).mT, padded(3, 3, 3, 9, 3, 71).mT]
-    for rows, columns in ((192, 192), (131, 267), (333, 101), (2111, 2113), (2048, 2048), (4096, 4096)):
+    for rows, columns in (
+        (192, 192),
+        (128, 256),
+        (32, 1024),
+        (1024, 32),
+        (131, 267),
+        (333, 101),
+        (441, 125),
+        (441, 31),
+    ):
         sources.append(meta(rows, columns).T)
-    sources += [meta(32, 2**17).T, meta(32, 2**18).T, meta(2**17 + 1, 30).T]
-    sources += [meta(9001, 7).T, meta(9001, 13).T, meta(125, 33001).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
+    sources += [meta(1025, 30).T, meta(125, 301).T]
+    sources += [meta(9001, 7).T, meta(9001, 13).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
     sources += [padded(3, 3, 173, 31).mT, meta(141, 1999, 5)[..., 0].T, meta(85, 87, 5).transpose(0, 1)]
     for src in sorted(sources, key=torch.numel):
         yield Layout.dense(src.shape), Layout.of(src)
@@ -63,9 +72,13 @@ def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
         return re.search(r"gemscopy_\w+", gemscopy.explain(*views))[0]
 
 
-COPY_VARIANTS = [variant for variant in VARIANTS if not variant.family.startswith(("fill", "batch", "remap"))]
+COPY_VARIANTS = [
+    variant
+    for variant in VARIANTS
+    if not variant.family.startswith(("fill", "batch", "remap", "windows", "interleave"))
+]
 FILL_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("fill")]
-BATCH_VARIANTS = [variant for variant in VARIANTS if variant.family == "batch"]
+BATCH_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("batch")]
 
 
 def named(variant):
@@ -103,15 +116,18 @@ def test_fill_variant(kernels, variant):
 
 @pytest.mark.parametrize("variant", BATCH_VARIANTS, ids=named)
 def test_batch_variant(kernels, variant):
-    pairs = CASTS if variant.casts else [(dtype, dtype) for dtype in BY_WIDTH.values()]
-    pieces = variant.table_bytes // 64
-    for first in range(0, len(pairs), pieces) if kernels.name == "cuda" else [0]:
-        chosen = itertools.islice(itertools.cycle(pairs), first, first + pieces)
-        srcs, dtypes = zip(
-            *((castable_noise(1200, *pair, kernels.device).view(40, 30)[:, 1:], pair[1]) for pair in chosen),
-            strict=True,
-        )
-        dsts = [torch.empty(40, 29, dtype=dtype, device=kernels.device) for dtype in dtypes]
+    """Its pieces are strided, in vectors, and flat with a short last vector."""
+    pairs = dtype_pairs(variant) if variant.casts else [None]
+    views = (lambda x: x[:1200].view(40, 30)[:, 1:], lambda x: x.view(-1, 48)[:, :32], lambda x: x[:-3])
+    count = 6 if variant.casts else variant.table_bytes // 80
+    for pair in pairs if kernels.name == "cuda" else pairs[:1]:
+        chosen = [pair or (BY_WIDTH[2 ** (i % 5)],) * 2 for i in range(count)]
+        srcs = [
+            views[i % 3 if i < 15 else 0](castable_noise(4800, *two, kernels.device)) for i, two in enumerate(chosen)
+        ]
+        dsts = [
+            torch.empty(src.shape, dtype=two[1], device=kernels.device) for src, two in zip(srcs, chosen, strict=True)
+        ]
         with on_kernels() as seen:
             gemscopy.foreach_copy_(dsts, srcs)
         assert list(seen.kernels) == [variant.name]

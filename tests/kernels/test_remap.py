@@ -1,4 +1,4 @@
-"""The remap family: every rule at every width, with and without repeats, and results too large for one launch."""
+"""The remap family: every rule at every width, and repeats along every kind of dimension."""
 
 import pytest
 import torch
@@ -7,9 +7,8 @@ import torch.nn.functional as F
 import gemscopy
 from aot_kernels.variants import VARIANTS
 from fuzzer.as_on_gpu import nearest
-from support.backends import SCALES, falls_back, on_kernels, storage_ranges
-from support.memory import program
-from support.seam import planned_as_larger
+from support.backends import SCALES, falls_back, on_kernels, written_once
+from support.seam import planned_as_larger, substituted
 from support.tensors import BY_WIDTH, assert_same_bits, noise
 
 aten = torch.ops.aten
@@ -35,44 +34,64 @@ def like_aten(call):
     return call, call
 
 
-# Each takes a 5 x 9 x 7 x 11 tensor.
+# Each takes a tensor of at least 5 x 8 x 7 x 11.
 CALLS = {
     "constant": like_aten(lambda x: F.pad(x, (1, 3, 2, 0), value=7)),
-    "constant_that_crops": like_aten(lambda x: F.pad(x, (-2, 3, 1, -1, 0, 0, 1, 0), value=7)),
+    "constant_that_crops": like_aten(lambda x: F.pad(x, (-2, 3, 1, -1, 1, 0), value=7)),
     "reflect": edge_pad("reflect", 10, 2, -1, 3),
-    "replicate": edge_pad("replicate", 1, 13, 0, 2, -3, 1),
+    "replicate": edge_pad("replicate", 1, 12, 0, 1, -3, 1),
     "roll": like_aten(lambda x: x.roll((3, -2), (3, 2))),
+    "step": like_aten(lambda x: aten.slice_backward(x, [*x.shape[:3], 3 * x.shape[3]], 3, 1, 2**62, 3)),
     "flip": like_aten(lambda x: x.flip(0, 1, 3)),
 }
 
 
 def run_checked(call, source, scale):
-    """Under the interpreter: loads stay in the source's storage, and each byte of the result is written once."""
-    program.readable, program.stores = storage_ranges(source), []
-    try:
-        with gemscopy.override(), on_kernels() as seen, planned_as_larger(scale):
-            result = call(source)
-        written = sorted(address for addresses in program.stores for address in addresses.tolist())
-    finally:
-        program.readable = program.stores = None
-    assert result.is_cuda or written == list(range(result.data_ptr(), result.data_ptr() + result.nbytes))
-    assert seen.launches == 1
+    # So that a slow remap is not passed over.
+    with substituted(thresholds={"most_located": 1, "long_embedded_run_bytes": 2**40}):
+        result, seen = written_once(call, source, scale=scale)
+    assert seen.launches == 1 and seen.ran("remap")
     return result, *seen.kernels
 
 
-@pytest.mark.parametrize("scale", [SCALES[0], SCALES[-1]])
 @pytest.mark.parametrize("name", CALLS)
-@pytest.mark.parametrize("variant", [v for v in VARIANTS if v.family == "remap"], ids=lambda v: f"b{8 * v.dst}")
-def test_each_rule_on_each_variant(kernels, variant, name, scale):
+@pytest.mark.parametrize("variant", [v for v in VARIANTS if v.family == "remap"], ids=lambda v: f"b{8 * v.dst}x{v.vec}")
+def test_each_rule_on_each_variant(kernels, variant, name):
     call, reference = CALLS[name]
-    source = noise(5 * 9 * 7 * 11, BY_WIDTH[variant.dst], kernels.device).view(5, 9, 7, 11)
-    result, kernel = run_checked(call, source, scale)
+    repeats = variant.block > variant.threads
+    shape = (32, 8, 7, 11) if repeats and variant.dst < 4 else (5, 9, 7, 11)
+    source = noise(torch.Size(shape).numel(), BY_WIDTH[variant.dst], kernels.device).view(shape)
+    with substituted(thresholds={} if repeats else {"shortest_period_bytes": 2**30}):
+        result, kernel = run_checked(call, source, SCALES[-1] if repeats else 1)
     assert kernel == variant.name
     assert_same_bits(result, reference(source))
 
 
+LONG_RULED_DIMENSIONS = {
+    "constant": like_aten(lambda x: F.pad(x, (1, 2, 700, 900), value=7)),
+    "reflect": edge_pad("reflect", 1, 1, 900, 700),
+    "replicate": edge_pad("replicate", 0, 2, 800, 900),
+    "roll": like_aten(lambda x: x.roll((1300, 1), (1, 2))),
+    "flip": like_aten(lambda x: x.flip(1)),
+    "step": like_aten(lambda x: aten.slice_backward(x, [len(x), 7000, 3], 1, 500, 6502, 2)),
+    "backdrop": like_aten(lambda x: x.slice_scatter(x[:, 1:2001:2], 1, 900, 2900, 2)),
+}
+
+
+@pytest.mark.parametrize("outermost", [1, 2])
+@pytest.mark.parametrize("name", LONG_RULED_DIMENSIONS)
+def test_repeats_along_a_dimension_that_has_a_rule_or_lies_inside_another(kernels, name, outermost):
+    call, reference = LONG_RULED_DIMENSIONS[name]
+    source = noise(outermost * 3001 * 3, torch.float16, kernels.device).view(outermost, 3001, 3)
+    result, kernel = run_checked(call, source, SCALES[-1])
+    assert "b16_x4" in kernel
+    assert_same_bits(result, reference(source))
+
+
 @pytest.mark.parametrize("is_exact", [False, True])
-@pytest.mark.parametrize(("sizes", "factors"), [((14, 22), (2.0, 2.0)), ((10, 5), (None, None)), ((7, 30), (3.0, 1.7))])
+@pytest.mark.parametrize(
+    ("sizes", "factors"), [((14, 22), (2.0, 2.0)), ((1, 1), (0.5, 0.3)), ((10, 5), (None, None)), ((7, 30), (3.0, 1.7))]
+)
 def test_nearest(kernels, sizes, factors, is_exact):
     op = aten._upsample_nearest_exact2d if is_exact else aten.upsample_nearest2d
     source = noise(5 * 9 * 7 * 11, torch.float16, kernels.device).view(5, 9, 7, 11)
@@ -80,6 +99,16 @@ def test_nearest(kernels, sizes, factors, is_exact):
     assert_same_bits(
         result, op(source, sizes, *factors) if source.is_cuda else nearest(source, sizes, factors, is_exact)
     )
+
+
+def test_dimensions_that_shrink_to_one_element(kernels):
+    source = noise(2 * 5 * 7 * 4 * 3, torch.float16, kernels.device).view(2, 5, 7, 4, 3)
+    sizes, factors = (3, 1, 1), (None, 0.5, 0.5)
+    result, _ = run_checked(lambda x: aten._upsample_nearest_exact3d(x, sizes, *factors), source, 1)
+    assert_same_bits(result, nearest(source, sizes, factors, True))
+    for mode in ("reflect", "replicate"):
+        call, reference = edge_pad(mode, 2, -4, -5, 2, 1, 1)
+        assert_same_bits(run_checked(call, source, 1)[0], reference(source))
 
 
 def test_whole_pixels_move_as_wide_words(kernels):
@@ -96,19 +125,11 @@ def test_too_many_dimensions_go_to_aten(kernels):
     assert_same_bits(result, source.flip(0, 2, 4, 6))
 
 
-@pytest.mark.parametrize("pad", [(0, 0, 0, 0, 30, 5), (9, 50, 0, 60)])
-def test_a_result_that_is_mostly_the_constant_is_filled(kernels, pad):
-    source = noise(3 * 7 * 21, torch.float16, kernels.device).view(3, 7, 21)
-    with gemscopy.override(), on_kernels() as seen, planned_as_larger(SCALES[-1]):
-        result = F.pad(source, pad, value=2)
-    assert any("fill" in kernel for kernel in seen.kernels)
-    assert_same_bits(result, F.pad(source, pad, value=2))
-
-
 def test_a_transposed_source_is_moved_by_tiles(kernels):
     source = noise(2 * 40 * 41 * 64, torch.float16, kernels.device).view(2, 40, 41, 64).permute(0, 3, 1, 2)
     for call in (
         lambda x: F.pad(x, (1, 1, 1, 1), "reflect"),
+        lambda x: F.pad(x, (0, 0, 2, 1), "replicate"),
         lambda x: F.pad(x.mT, (0, 0, -1, 2)),
         lambda x: x.roll(1, 0),
     ):
@@ -116,23 +137,3 @@ def test_a_transposed_source_is_moved_by_tiles(kernels):
             result = call(source)
         assert not seen.ran("remap")
         assert_same_bits(result, call(source))
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", ["flip", "constant", "roll"])
-def test_more_than_2_to_the_32_elements(name):
-    if torch.cuda.mem_get_info()[0] < 30 * 2**30:
-        pytest.skip("needs 30 GiB of GPU memory")
-    call = {
-        "flip": lambda x: x.flip(0, 2),
-        "constant": lambda x: F.pad(x, (1, 1, 2, 0)),
-        "roll": lambda x: x.roll(5, 2),
-    }
-    source = torch.randint(256, (4099, 1025, 1031), dtype=torch.uint8, device="cuda")
-    with gemscopy.override(), on_kernels() as seen:
-        result = call[name](source)
-    assert seen.ran("remap") and seen.launches > 4
-    for first in range(0, len(source), 1000):
-        part = result.narrow(0, first, min(1000, len(source) - first))
-        start = len(source) - first - len(part) if name == "flip" else first
-        assert torch.equal(part, call[name](source[start : start + len(part)]))

@@ -148,8 +148,10 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     assert stand_in(source=source).stats == THRESHOLDS
     smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
-    with_sms = ("tiles_to_fill_gpu", "boxes_to_fill_gpu", "threads_to_fill_gpu", "many_waves_bytes")
-    assert moved == {"cached_bytes": 10, **dict.fromkeys(with_sms, 2)}
+    assert {name for name, factor in moved.items() if factor != 2} == {"cached_bytes", "led_bytes"}
+    assert moved["cached_bytes"] == moved["led_bytes"] == 10
+    assert moved.keys() >= {"tiles_to_fill_gpu", "boxes_to_fill_gpu", "many_waves_bytes", "lead_bytes"}
+    assert "tile_run" not in moved
 
 
 def test_an_eager_driver_loads_nothing_after_the_first_launch(stand_in):

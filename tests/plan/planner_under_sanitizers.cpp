@@ -9,6 +9,7 @@
 
 #include "layout/bounds.h"
 #include "layout/cut.h"
+#include "layout/gaps.h"
 #include "layout/overlap.h"
 #include "plan/planner.h"
 #include "plan/rules.h"
@@ -153,7 +154,23 @@ bool plan_random_case() {
   return check_cuts(copy);
 }
 
-// Returns whether the remap had to be cut. Its launches must write the result from end to end.
+// The launches must write a dense result from end to end. Returns whether there were several.
+bool check_parts(const Plan& plan, int64_t bytes) {
+  check_plan(plan);
+  int64_t end = 0;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const auto word = [&](std::string_view name, int k = 0) -> int64_t {
+      return plan[i].arguments[std::ranges::find(plan[i].variant.fields, name, &Field::name)->offset + k];
+    };
+    REQUIRE((word("dst") | word("dst", 1) << 32) == end && end % kSectorBytes == 0);
+    const Variant& variant = plan[i].variant;
+    REQUIRE(int64_t{plan[i].programs} * variant.threads * word("repeats") * variant.vec >= word("count"));
+    end += word("count") * variant.dst_width;
+  }
+  REQUIRE(end == bytes);
+  return plan.size() > 1;
+}
+
 bool plan_random_remap() {
   const Values src_sizes = edgy_values(1 + below(4)), src_strides = edgy_values(src_sizes.size());
   const int width = 1 << below(5);
@@ -168,19 +185,47 @@ bool plan_random_remap() {
   }
   if (count >= Wide{1} << 36 || !is_valid_view(src_sizes, src_strides, 0, width, int64_t{1} << 56)) return false;
   const Remap remap = normalize_remap({0, width, sizes, strides}, {4096, width, src_sizes, src_strides}, rules);
-  if (!can_remap(remap) || remap.outermost().size / steps_per_launch(remap) > 1000) return false;
-  const Plan plan = plan_remap(remap, {}, {});
-  check_plan(plan);
-  uint64_t end = 0;
-  for (size_t i = 0; i < plan.size(); ++i) {
-    const auto word = [&](std::string_view name, int k = 0) -> uint64_t {
-      return plan[i].arguments[std::ranges::find(plan[i].variant.fields, name, &Field::name)->offset + k];
-    };
-    REQUIRE((word("dst") | word("dst", 1) << 32) == end && end % kSectorBytes == 0);
-    end += word("count") * remap.width;
-  }
-  REQUIRE(end == count * width);
-  return plan.size() > 1;
+  if (!can_remap(remap) || remap.outermost().size / remap.steps_per_launch() > 1000) return false;
+  return check_parts(plan_remap(remap, {}, {}), count * width);
+}
+
+bool plan_random_windows() {
+  const int width = 1 << below(5);
+  const auto slide = [&] {
+    return Slide{1 + below(5), 1 + below(3), 1 + below(3), 6 + below(3), 1 + below(3000), width * below(9000)};
+  };
+  const Windows windows{0, 4096, width, 1 + below(5000), width * below(1 << 24), slide(), slide()};
+  if (windows.steps_per_launch() == 0) return false;
+  return check_parts(plan_windows(windows, {}), windows.planes * windows.steps().bytes);
+}
+
+bool plan_random_join() {
+  const int width = 1 << below(5);
+  const int64_t rows = 1 + below(int64_t{1} << 30), count = 1 + below(4), columns = 1 + below(5);
+  const Values sizes{rows, columns}, strides = edgy_values(2), whole{rows, count * columns}, dense{whole[1], 1};
+  if (!is_valid_view(sizes, strides, 0, width, int64_t{1} << 56)) return false;
+  const auto join = join_of({0, width, whole, dense}, 1, std::vector(count, View{4096, width, sizes, strides}));
+  return join && check_parts(plan_join(*join, {}), rows * whole[1] * width);
+}
+
+// A view and its gaps cover each byte of a buffer once. Returns whether the view was nested.
+bool check_gaps() {
+  const Values sizes{1 + below(4), 1 + below(4), 1 + below(4)}, strides{below(60), below(15), below(4)};
+  const View view{static_cast<uint64_t>(2 * below(9)), 2, sizes, strides};
+  const Copy place = normalize(view, view, {});
+  if (!is_nested(place)) return false;
+  Values writes(view.address + view.extent() + below(5));
+  const auto write = [&](const Copy& copy) {
+    for (int64_t i = 0; i < copy.dims.count() * copy.dst_width; ++i) {
+      int64_t index = i / copy.dst_width, at = copy.dst + i % copy.dst_width;
+      for (const Dim& dim : copy.dims) at += std::exchange(index, index / dim.size) % dim.size * dim.dst;
+      ++writes.at(at);
+    }
+  };
+  write(place);
+  for_each_gap(place, 0, writes.size(), 0, write);
+  REQUIRE(std::ranges::count(writes, 1) == std::ssize(writes));
+  return true;
 }
 
 void check_partition() {
@@ -235,13 +280,16 @@ void check_that_planning_stays_off_the_heap() {
 
 int main() {
   check_that_planning_stays_off_the_heap();
-  int cut = 0, proved = 0, remaps_cut = 0;
+  int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, joins_cut = 0, nested = 0;
   for (int i = 0; i < 40000; ++i) {
     cut += plan_random_case();
     proved += check_overlap_proof();
     remaps_cut += plan_random_remap();
+    if (i % 10 == 0) windows_cut += plan_random_windows();
+    if (i % 10 == 0) joins_cut += plan_random_join();
+    nested += check_gaps();
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return cut > 500 && proved > 500 && remaps_cut > 100 ? 0 : 1;
+  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, joins_cut}) > 100 ? 0 : 1;
 }

@@ -73,6 +73,22 @@ def watched(src_buffer, dst):
         program.readable = program.stores = None
 
 
+def written_once(call, *sources, scale=1):
+    """A call under the override, and what ran.
+
+    Under the interpreter, loads must stay in the sources' storages, and each byte of the result's be written once.
+    """
+    program.readable, program.stores = storage_ranges(*sources), []
+    try:
+        with gemscopy.override(), on_kernels() as seen, planned_as_larger(scale):
+            result = call(*sources)
+        written = sorted(address for addresses in program.stores for address in addresses.tolist())
+    finally:
+        program.readable = program.stores = None
+    assert result.is_cuda or written == list(range(*storage_ranges(result)[0]))
+    return result, seen
+
+
 @dataclass(frozen=True)
 class Backend:
     name: str  # "interpreter", "cuda" or "fallback"

@@ -8,7 +8,7 @@ from .memory import program
 
 
 def _data(tensor):
-    return tensor.handle.data
+    return tensor.handle.data if isinstance(tensor, tl.tensor) else np.array([tensor])
 
 
 def _tensor(data, dtype):
@@ -61,6 +61,15 @@ def prefetch(address, mask):
     """Changes nothing that a program can see."""
 
 
+def advance(address, step, count):
+    return _tensor(_data(address) + _data(step).astype(np.int64) * _data(count), tl.int64)
+
+
+def load_into_word(address, mask, width):
+    loaded = program.load(_data(address), _data(mask), np.dtype(f"u{getattr(width, 'value', width)}"), None)
+    return _tensor(np.where(_data(mask), loaded, np.uint32(0xDEADBEEF)), tl.uint32)
+
+
 def load_word(address, mask, other):
     return _tensor(program.load(_data(address), _data(mask), np.uint32, _data(other)), tl.uint32)
 
@@ -111,8 +120,11 @@ def store_shared(base, offset, value):
     program.shared[_shared_bytes(base, offset, data.itemsize)] = data[:, None].view(np.uint8)
 
 
-def table_word(table, index):
-    index = getattr(index, "value", index)
-    index = int(_data(index)[0]) if isinstance(index, tl.tensor) else index
-    assert index >= 0
-    return _tensor(program.table[[index]], tl.int32)
+def table_word(table, index, offset):
+    assert (_data(index) >= 0).all()
+    return _tensor(program.table[_data(index) + getattr(offset, "value", offset)], tl.int32)
+
+
+def count_up_to(table, index, count, limit):
+    words = program.table[int(_data(index)[0]) + np.arange(min(_data(count)[0], 32))]
+    return _tensor((words <= _data(limit)).sum(keepdims=True), tl.int32)

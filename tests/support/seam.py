@@ -6,8 +6,12 @@ import torch
 from gemscopy._C import seam
 
 THRESHOLDS = seam.thresholds(torch.device("cpu"))
-SIZES = ("small_copy", "medium_copy", "ragged_tile_copy", "large_copy", "cached_bytes", "many_waves_bytes")
-COUNTS = ("boxes_to_fill_gpu", "threads_to_fill_gpu", "shortest_period_bytes", "transposed_remap")
+SIZES = """
+    small_copy medium_copy ragged_tile_copy large_copy cached_bytes many_waves_bytes boxes_to_fill_gpu
+    led_bytes lead_bytes gap_lead_bytes shortest_period_bytes many_repeats_bytes bytes_for_each_slow_repeat
+    slow_remap_bytes transposed_remap transposed_blocks ragged_byte_piece ragged_piece_bytes padded_piece_bytes
+    interleaved_bytes tiles_to_fill_gpu
+""".split()  # noqa: SIM905
 
 _in_force = {}
 
@@ -17,7 +21,8 @@ def substituted(**changes):
     """Blocks nest, and add to each other."""
     global _in_force
     earlier = _in_force
-    _in_force = earlier | changes
+    moved = earlier.get("thresholds", {}) | changes.get("thresholds", {})
+    _in_force = earlier | changes | {"thresholds": moved}
     try:
         seam.substitute(**_in_force)
         yield
@@ -28,7 +33,7 @@ def substituted(**changes):
 
 def planned_as_larger(scale):
     """The planner takes each copy for `scale` times its size, so that small tensors reach every kernel."""
-    moved = {name: THRESHOLDS[name] / scale for name in (*SIZES, *COUNTS)}
+    moved = {name: THRESHOLDS[name] / scale for name in SIZES}
     return substituted(thresholds=moved) if scale != 1 else contextlib.nullcontext()
 
 

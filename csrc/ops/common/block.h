@@ -22,4 +22,31 @@ struct Block {
   Operand operand() const { return {*tensor, sizes, tensor->strides(), offset}; }
 };
 
+// A copy between two tensors of one rank, cut into blocks that each come from elsewhere.
+class BlockMoves {
+ public:
+  struct Part {
+    int64_t start, length, src_start, src_length;  // the source may broadcast
+  };
+
+  BlockMoves(const Tensor& dst, const Tensor& src) : moves_{{Block(dst), Block(src)}} {}
+
+  void cut(int64_t dim, std::initializer_list<Part> parts) {
+    for (const auto& [dst, src] : std::exchange(moves_, {})) {
+      for (const auto& [start, length, src_start, src_length] : parts) {
+        if (length > 0) moves_.emplace_back(dst.narrowed(dim, start, length), src.narrowed(dim, src_start, src_length));
+      }
+    }
+  }
+
+  void run() const {
+    std::vector<Transfer> transfers;
+    for (const auto& [dst, src] : moves_) transfers.push_back({dst.operand(), src.operand()});
+    transfer_disjoint(transfers);
+  }
+
+ private:
+  std::vector<std::pair<Block, Block>> moves_;
+};
+
 }  // namespace gemscopy::ops

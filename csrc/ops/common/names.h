@@ -5,10 +5,10 @@
 
 #include "engine/allocate.h"
 #include "engine/dtypes.h"
+#include "engine/embed.h"
 #include "engine/fill.h"
 #include "engine/list.h"
 #include "engine/move.h"
-#include "engine/remap.h"
 
 namespace gemscopy::ops {
 

@@ -13,9 +13,7 @@ bool is_flat_copy(const Tensor& dst, const Tensor& src) {
   return true;
 }
 
-}  // namespace
-
-Obstacle kind_obstacle(const Tensor& tensor) {
+[[gnu::always_inline]] inline Obstacle obstacle_of_kind(const Tensor& tensor) {
   using Key = c10::DispatchKey;
   // Zero tensors, named ones and subclasses reach the same kernels as plain ones.
   static constexpr c10::DispatchKeySet kPlain =
@@ -23,8 +21,20 @@ Obstacle kind_obstacle(const Tensor& tensor) {
                            Key::AutocastCUDA, Key::Conjugate, Key::Negative}) |
       c10::DispatchKeySet(c10::DispatchKeySet::RAW, c10::full_backend_mask);
   if (!tensor.defined()) return Reason::kInvalid;
-  if (!kPlain.isSupersetOf(tensor.key_set()) || !tensor.has_storage()) return Reason::kTensorKind;
-  if (tensor.dim() > kMostDimsInAten || !Operand(tensor).is_inside_storage()) return Reason::kInvalid;
+  if (!kPlain.isSupersetOf(tensor.key_set()) || !tensor.unsafeGetTensorImpl()->unsafe_storage())
+    return Reason::kTensorKind;
+  if (tensor.dim() > kMostDimsInAten || !is_inside_storage(tensor)) return Reason::kInvalid;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Obstacle kind_obstacle(const Tensor& tensor) { return obstacle_of_kind(tensor); }
+
+Obstacle kind_obstacle(TensorList tensors) {
+  for (const Tensor& tensor : tensors) {
+    if (const Obstacle obstacle = obstacle_of_kind(tensor)) return obstacle;
+  }
   return std::nullopt;
 }
 
@@ -47,6 +57,18 @@ Obstacle remap_obstacle(const RemapJob& job) {
   static_assert(kMostDimsInAten <= layout::Remap::kMostDims);
   if (const Obstacle obstacle = kernel_obstacle(job.src, job.src)) return obstacle;
   return job.is_possible() ? Obstacle() : Reason::kLayout;
+}
+
+bool is_quicker_uploaded(TensorList pieces, int64_t rows) {
+  if (pieces.empty() || !pieces[0].defined()) return false;
+  const plan::Thresholds& tuned = machine_of(pieces[0].device()).thresholds;
+  if (!plan::is_host_bound(pieces.size(), 0, rows, tuned)) return false;
+  int64_t count = 0;
+  for (const Tensor& piece : pieces) {
+    if (!piece.is_contiguous()) return false;
+    count += piece.numel();
+  }
+  return count != 0 && plan::is_host_bound(pieces.size(), count * pieces[0].itemsize(), rows, tuned);
 }
 
 bool fits_atens_ints(at::IntArrayRef sizes) {

@@ -23,6 +23,7 @@ struct Route {
 
 // Why a call is not ours whatever the op, given one of its tensors.
 Obstacle kind_obstacle(const Tensor& tensor);
+Obstacle kind_obstacle(TensorList tensors);
 
 // Why we do not stand in for a kernel of aten's that copies `src` into `dst`.
 Obstacle kernel_obstacle(const Tensor& dst, const Tensor& src);
@@ -36,6 +37,10 @@ Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value);
 
 // Why we do not stand in for a kernel of aten's that does this job.
 Obstacle remap_obstacle(const RemapJob& job);
+
+// For an op whose fused kernel in aten takes a table of contiguous pieces, which it uploads: whether that is quicker.
+// The tensors need not have been checked.
+bool is_quicker_uploaded(TensorList pieces, int64_t rows);
 
 // Whether these sizes are positive, and a kernel that counts in `int` can hold their product.
 bool fits_atens_ints(at::IntArrayRef sizes);

@@ -51,9 +51,7 @@ Obstacle argument_obstacle(const Arg& argument) {
   if constexpr (std::is_same_v<Arg, Tensor>) {
     return kind_obstacle(argument);
   } else if constexpr (std::is_convertible_v<Arg, TensorList>) {
-    for (const Tensor& tensor : TensorList(argument)) {
-      if (const Obstacle obstacle = kind_obstacle(tensor)) return obstacle;
-    }
+    return kind_obstacle(TensorList(argument));
   }
   return std::nullopt;
 }
@@ -61,8 +59,11 @@ Obstacle argument_obstacle(const Arg& argument) {
 // Leaves the checked call in `op`, unless it has an obstacle.
 template <class Op, class... Args>
 Route route_of(std::optional<Op>& op, Args&... args) {
-  if (Obstacle obstacle; ((obstacle = argument_obstacle(args)) || ...)) return obstacle;
   try {
+    if constexpr (requires { Op::is_not_faster(args...); }) {
+      if (Op::is_not_faster(args...)) return Reason::kNotFaster;
+    }
+    if (Obstacle obstacle; ((obstacle = argument_obstacle(args)) || ...)) return obstacle;
     return op.emplace(args...).route();
   } catch (const std::exception&) {
     return Reason::kInvalid;  // aten says why in its own words, or knows better

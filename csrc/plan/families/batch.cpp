@@ -1,62 +1,130 @@
 #include "plan/families/batch.h"
 
+#include "plan/families/geometry.h"
+
 namespace gemscopy::plan {
 namespace {
 
-template <class Record>
-constexpr size_t kWords = std::rbegin(Record::kFields)->offset + std::rbegin(Record::kFields)->size;
+constexpr size_t kGroup = 32;  // the entries that a warp searches at once
 
-size_t words_of(const Variant& variant) { return variant.argument_bytes / sizeof(uint32_t); }
+size_t words_of(const Variant& variant) { return variant.fields[0].size; }
+size_t directory_words(size_t count) { return (count + kGroup - 1) / kGroup + 2 * count; }
 
-const Variant* table_variant(bool casts, const auto& cost) {
-  return cheapest(variants_of(Family::kBatch, 1, 1), casts, 0, cost);
+int format_of(int rank, int load_bytes, bool is_padded, int cast = 0) {
+  return rank | load_bytes << 8 | is_padded << 16 | cast << 24;
+}
+
+// Blocks are powers of two, and dividing would take a good part of a piece's time.
+int64_t programs_for(int64_t count, unsigned block) { return (count + block - 1) >> std::countr_zero(block); }
+
+bool casts_in_vectors(const Copy& copy, int vec) {
+  return copy.has_contiguous_rows() && (copy.dims.rank() == 1 || (copy.dims[0].size & (vec - 1)) == 0) &&
+         copy.dst_alignment() >= vec * copy.dst_width && copy.src_alignment() >= vec * copy.src_width;
 }
 
 }  // namespace
 
-Table::Table(bool casts, Plan& plan)
-    : plan_(plan), largest_(table_variant(casts, [](const Variant& v) {
-        return words_of(v) <= kMostWords ? -v.argument_bytes : kUnfit;
-      })) {}
+Table::Table(const Pattern& constant, const Thresholds& tuned, Plan& plan)
+    : tuned_(tuned),
+      plan_(plan),
+      largest_(variants_of(Family::kBatch, 1, 1).back()),
+      capacity_(std::min(words_of(largest_), kMostWords)),
+      constant_(constant) {}
 
-size_t Table::directory_words(size_t count) const { return kWords<BatchHeader> + count * kWords<BatchEntry>; }
+Table::Table(const Copy& cast, const Thresholds& tuned, Plan& plan)
+    : tuned_(tuned),
+      plan_(plan),
+      largest_(variants_of(Family::kBatchCast, cast.src_width, cast.dst_width).back()),
+      capacity_(std::min(words_of(largest_), kMostWords)),
+      saturate_(cast.casting.saturate) {}
 
-void Table::add(const Copy& copy) {
-  const int rank = copy.dims.rank();
-  const size_t size = kWords<BatchPiece> - arg::Walk::size_of(1) + arg::Walk::size_of(rank);
-  if (directory_words(count_ + 1) + piece_words_ + size > words_of(*largest_)) flush();
-  const int64_t count = copy.dims.count();
-  const int cast = copy.is_raw() ? 0 : copy.casting.cast;
-  const int format = rank | copy.src_width << 8 | copy.dst_width << 16 | cast << 24;
+template <class Piece>
+[[gnu::always_inline]] inline arg::Words Table::append(const Piece& piece, int rank, int64_t programs,
+                                                       int spare_words) {
+  const size_t size = kWords<Piece> - arg::Walk::size_of(1) + arg::Walk::size_of(rank);
+  if (directory_words(count_ + 1) + piece_words_ + size + spare_words > capacity_) flush();
   const arg::Words words(pieces_ + piece_words_, size);
-  std::ranges::fill(words, 0);
-  pack(BatchPiece{.dst = copy.dst, .src = copy.src, .count = count, .format = format, .dims = copy.dims},
-       BatchPiece::kFields, words);
+  words[size - 2] = words[size - 1] = 0;  // all that a walk leaves unwritten
+  pack(piece, Piece::kFields, words);
   entries_[count_++] = {programs_, piece_words_};
-  piece_words_ += size;
-  programs_ += ceil_div(count, largest_->block);  // the same for every table size
-  saturate_ = copy.casting.saturate;
+  piece_words_ += size + spare_words;
+  programs_ += programs;
+  return {words.data() + size, static_cast<size_t>(spare_words)};
+}
+
+void Table::add_ragged(const Copy& copy, bool is_fill) {
+  const RowChunks chunks(copy, tuned_);
+  const int rank = std::max(chunks.rows.rank(), 1);
+  append(BatchRaggedPiece{.dst = copy.dst,
+                          .src = copy.src,
+                          .count = chunks.count,
+                          .format = format_of(rank, 0, is_fill),
+                          .src_end = Realigned(copy, sizeof(uint32_t)).end,
+                          .row_bytes = chunks.row_bytes,
+                          .chunks = chunks.per_row,
+                          .dims = chunks.rows},
+         rank, programs_for(chunks.count, largest_.block));
+}
+
+void Table::add(const Copy& copy, int64_t moved) {
+  const int64_t count = copy.dims.count();
+  const int rank = copy.dims.rank(), width = copy.src_width;
+  const bool is_padded = moved != kAll;
+  int format = format_of(rank, width, is_padded), block = largest_.block;
+  if (!copy.is_raw()) {
+    const bool has_vectors = !is_padded && casts_in_vectors(copy, largest_.vec);
+    format = format_of(rank, has_vectors ? largest_.vec * width : width, is_padded, copy.casting.cast);
+    block *= largest_.vec;
+  } else if (width <= kWidestNarrowWord) {
+    const double least_bytes = width == 1 ? tuned_.ragged_byte_piece : tuned_.ragged_piece_bytes;
+    if (width < kWidestNarrowWord && count * width >= least_bytes && copy.dims[0].size >= tuned_.ragged_piece_row &&
+        moved <= 0 && has_chunk_rows(copy) && copy.src_storage.is_aligned) {
+      return add_ragged(copy, is_padded);
+    }
+    block *= 2;
+  }
+  const BatchPiece piece{.dst = copy.dst, .src = copy.src, .count = count, .format = format, .dims = copy.dims};
+  std::ranges::fill(append(piece, rank, programs_for(count, block), is_padded), moved);
+}
+
+bool Table::add_small_rows(uint64_t dst, uint64_t src, int64_t bytes, const Dim& rows) {
+  const int log = std::countr_zero(dst | src | bytes | rows.dst | rows.src | kVectorBytes), width = 1 << log;
+  const int64_t total = bytes * rows.size, span = bytes + (rows.size - 1) * std::max(rows.dst, rows.src);
+  if (span > kLaunchLimit || total >= (width == 1 ? tuned_.ragged_byte_piece : tuned_.ragged_piece_bytes)) return false;
+  Dims dims;
+  if (bytes > width || rows.size == 1) dims.push_back({bytes >> log, width, width});
+  if (rows.size > 1) dims.push_back(rows);
+  const int64_t count = total >> log;
+  append(
+      BatchPiece{.dst = dst, .src = src, .count = count, .format = format_of(dims.rank(), width, false), .dims = dims},
+      dims.rank(), programs_for(count, largest_.block << (width <= kWidestNarrowWord)));
+  return true;
 }
 
 void Table::flush() {
   if (count_ == 0) return;
-  uint32_t buffer[kMostWords];
+  uint32_t buffer[3 * std::extent_v<decltype(entries_)>];
   const arg::Words directory(buffer, directory_words(count_));
-  pack(BatchHeader{.count = count_, .saturate = saturate_}, BatchHeader::kFields, directory);
+  uint32_t* const first_programs = buffer + directory.size() - 2 * count_;
   for (int i = 0; i < count_; ++i) {
-    const BatchEntry entry{.first_program = entries_[i].first_program,
-                           .position = std::ssize(directory) + entries_[i].start};
-    pack(entry, BatchEntry::kFields, directory.subspan(directory_words(i)));
+    if (i % kGroup == 0) buffer[i / kGroup] = entries_[i].first_program;
+    first_programs[i] = entries_[i].first_program;
+    first_programs[count_ + i] = directory.size() + entries_[i].start;
   }
-  const Variant* variant = table_variant(largest_->casts, [&](const Variant& v) {
-    return directory.size() + piece_words_ <= words_of(v) ? v.argument_bytes : kUnfit;
-  });
-  plan_.add(*variant, programs_, BatchArguments{.table = {directory, std::span(pieces_, piece_words_)}});
+  const arg::Table table(directory, std::span(pieces_, piece_words_));
+  if (largest_.casts) {
+    plan_.add(largest_, programs_, BatchCastArguments{.table = table, .pieces = count_, .saturate = saturate_});
+  } else {
+    const Variant* smallest = cheapest(variants_of(Family::kBatch, 1, 1), false, 0, [&](const Variant& v) {
+      return directory.size() + piece_words_ <= words_of(v) ? v.argument_bytes : kUnfit;
+    });
+    plan_.add(*smallest, programs_, BatchArguments{.table = table, .pieces = count_, .pattern = constant_});
+  }
   programs_ = count_ = piece_words_ = 0;
 }
 
-bool add_batch(const Copy& copy, const Thresholds&, Plan& plan) {
-  Table table(!copy.is_raw(), plan);
+bool add_batch(const Copy& copy, const Thresholds& tuned, Plan& plan) {
+  Table table = copy.is_raw() ? Table(Pattern{}, tuned, plan) : Table(copy, tuned, plan);
   table.add(copy);
   table.flush();
   return true;

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "layout/join.h"
 #include "plan/plan.h"
 #include "plan/thresholds.h"
 
@@ -58,10 +59,19 @@ bool add_batch(const Copy& copy, const Thresholds& tuned, Plan& plan);
 // fill.cpp. A fill has the layout of a copy onto itself. `add_fill` can run every one.
 using Pattern = std::array<uint32_t, 4>;
 bool add_fill_ragged(const Copy& fill, const Pattern& pattern, const Thresholds& tuned, Plan& plan);
-void add_fill(const Copy& fill, const Pattern& pattern, Plan& plan);
+void add_fill(const Copy& fill, const Pattern& pattern, const Thresholds& tuned, Plan& plan);
 
 // remap.cpp. `add_remap` can run every remap that has a variant.
 bool has_remap_variant(const Remap& remap);
-void add_remap(const Remap& remap, const Pattern& constant, int most_repeats, const Thresholds& tuned, Plan& plan);
+// The share of its vectors for which threads would follow the rules.
+double share_located(const Remap& remap, const Thresholds& tuned);
+void add_remap(const Remap& remap, const Pattern& constant, bool may_repeat, const Thresholds& tuned, Plan& plan);
+
+// windows.cpp
+void add_windows(const Windows& windows, const Thresholds& tuned, Plan& plan);
+
+// interleave.cpp. It can run every join of so many sources.
+size_t most_interleaved_sources();
+void add_interleave(const Join& join, const Thresholds& tuned, Plan& plan);
 
 }  // namespace gemscopy::plan

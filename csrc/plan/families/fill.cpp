@@ -18,12 +18,16 @@ bool add_fill_ragged(const Copy& fill, const Pattern& pattern, const Thresholds&
   return true;
 }
 
-void add_fill(const Copy& fill, const Pattern& pattern, Plan& plan) {
+void add_fill(const Copy& fill, const Pattern& pattern, const Thresholds& tuned, Plan& plan) {
   const int64_t count = fill.dims.count();
   // Every width has a variant of the deepest rank that a launch can have.
   const Variant& variant = *shallowest(variants_of(Family::kFill, 1, fill.dst_width), false, fill.dims.rank());
   plan.add(variant, ceil_div(count, variant.block),
-           FillArguments{.dst = fill.dst, .pattern = pattern, .count = count, .dims = fill.dims});
+           FillArguments{.dst = fill.dst,
+                         .pattern = pattern,
+                         .count = count,
+                         .lead = gap_lead(fill, variant.block, tuned),
+                         .dims = fill.dims});
 }
 
 }  // namespace gemscopy::plan

@@ -13,6 +13,19 @@ RowChunks::RowChunks(const Copy& copy, const Thresholds& tuned)
   order_for_locality(rows, row_bytes, tuned);
 }
 
+int64_t gap_lead(const Copy& copy, int block, const Thresholds& tuned) {
+  const int64_t block_bytes = block * copy.dst_width;
+  if (2 * copy.dims.count() * copy.dst_width < tuned.led_bytes) return 0;
+  const int rank = contiguous_rank(copy);
+  if (rank == 0 || rank == copy.dims.rank()) return 0;
+  Dims run = copy.dims;
+  run.truncate(rank);
+  const int64_t run_bytes = run.count() * copy.dst_width;
+  const bool splits_sectors =
+      alignment(copy.dst | run_bytes, copy.dims.from(rank), &Dim::dst, kSectorBytes) < kSectorBytes;
+  return splits_sectors && run_bytes < tuned.long_row_bytes ? ceil_div(tuned.gap_lead_bytes, block_bytes) : 0;
+}
+
 bool has_chunk_rows(const Copy& copy) {
   return copy.has_contiguous_rows() && copy.dims[0].size * copy.dst_width >= kVectorBytes;
 }

@@ -16,6 +16,10 @@ struct Grid {
   int64_t programs() const { return groups * group * columns; }
 };
 
+// For a kernel that stores single elements: how many programs ahead it fetches the destination, or 0.
+// See Note [Partial sectors].
+int64_t gap_lead(const Copy& copy, int block, const Thresholds& tuned);
+
 // For kernels that read the source in aligned units: its address rounded down, and its bounds from there.
 struct Realigned {
   uint64_t address;

@@ -1,47 +1,73 @@
 // The remap family. aot_kernels/remap.py describes the kernel and its arguments.
-#include "plan/families/families.h"
+#include "plan/families/repeats.h"
 
 namespace gemscopy::plan {
 namespace {
 
-const Variant* variant_for(const Remap& remap) {
-  return shallowest(variants_of(Family::kRemap, remap.width, remap.width), false, remap.rank);
+// A result that is much larger than its source leaves less time for each element.
+int effort_of(const Remap& remap, const Thresholds& tuned) {
+  return remap.rank + remap.rule_count() + (remap.growth() >= tuned.sparse_result ? tuned.some_effort : 0);
 }
 
-// Which chunks a thread writes: `count` of them, `steps` along the outermost dimension apart.
-struct Repeats {
-  int64_t count = 1, steps = 0, period = 1;
+// The best dimension to repeat along, and the part of it where coordinates lie inside the source.
+struct RemapRepeats : Repeats {
+  RuledDim dim{kLaunchLimit, kLaunchLimit, 0, {}, true};
+  int64_t size = kLaunchLimit, low = 0, high = INT32_MAX;
+  bool has_breaks = false;
 
-  Repeats(const Remap& remap, int64_t wanted, const Thresholds& tuned) {
-    const RuledDim& outer = remap.outermost();
-    if (wanted < 2 || !outer.is_linear) return;
-    const int64_t unit = remap.aligned_steps();
-    const int64_t apart = unit * ceil_div(std::max(tuned.shortest_period_bytes, 1.0), unit * remap.step_bytes());
-    if (apart >= outer.size) return;
-    const int64_t periods = ceil_div(outer.size, apart);
-    count = ceil_div(periods, ceil_div(periods, wanted));
-    steps = apart;
-    period = apart * remap.step_bytes() / kVectorBytes;
+  RemapRepeats(const Remap& remap, bool may_repeat, const Thresholds& tuned)
+      : Repeats(Family::kRemap, remap.width, remap.count(), effort_of(remap, tuned), tuned) {
+    int64_t bytes[Remap::kMostDims] = {remap.width};
+    for (int d = 1; d < remap.rank; ++d) bytes[d] = bytes[d - 1] * remap.dims()[d - 1].size;
+    for (int d = remap.rank - 1; d >= 0 && may_repeat && !is_settled(); --d) {
+      const RuledDim& tried = remap.dims()[d];
+      const bool is_outermost = d == remap.rank - 1;
+      const int64_t start = tried.rule.shift, end = start + (tried.src_size - 1) * tried.rule.step + 1;
+      const int breaks = !is_outermost + (start > 0) + (end < tried.size);
+      if (tried.rule.scale != 0 || !consider({{tried.size, bytes[d]}, tried.rule.step, INT32_MAX, breaks})) continue;
+      dim = tried;
+      size = is_outermost ? kLaunchLimit : tried.size;
+      low = std::max<int64_t>(start, 0);
+      high = end < tried.size ? end : is_outermost ? INT32_MAX : size;
+      has_breaks = breaks > 0;
+    }
   }
 };
 
 }  // namespace
 
-bool has_remap_variant(const Remap& remap) { return variant_for(remap) != nullptr; }
+bool has_remap_variant(const Remap& remap) {
+  return shallowest(variants_of(Family::kRemap, remap.width, remap.width), false, remap.rank) != nullptr;
+}
 
-void add_remap(const Remap& remap, const Pattern& constant, int most_repeats, const Thresholds& tuned, Plan& plan) {
-  const Variant& variant = *variant_for(remap);
-  const int64_t count = remap.count(), chunks = ceil_div(count, variant.vec);
-  const Repeats repeats(remap, most_repeats, tuned);
-  const int64_t threads = ceil_div(chunks, repeats.period * repeats.count) * repeats.period;
-  plan.add(variant, ceil_div(threads, variant.threads),
+double share_located(const Remap& remap, const Thresholds& tuned) {
+  return RemapRepeats(remap, true, tuned).share_located();
+}
+
+void add_remap(const Remap& remap, const Pattern& constant, bool may_repeat, const Thresholds& tuned, Plan& plan) {
+  const RemapRepeats repeats(remap, may_repeat, tuned);
+  const Variant& variant = repeats.variant();
+  int inner_dims = 0;
+  for (int64_t span = 1; inner_dims < remap.rank && span < variant.vec - 1;) span *= remap.dims()[inner_dims++].size;
+  const int64_t programs = repeats.programs();
+  const int64_t last_programs = repeats.has_breaks ? 2 * ceil_div(repeats.period(), variant.threads) + 1 : 0;
+  plan.add(variant, programs,
            RemapArguments{.dst = remap.dst,
                           .src = remap.src,
+                          .backdrop = remap.backdrop,
                           .pattern = constant,
-                          .count = count,
-                          .period = repeats.period,
+                          .count = remap.count(),
+                          .period = repeats.period(),
                           .repeats = repeats.count,
-                          .src_step = repeats.steps * remap.outermost().src,
+                          .lead = repeats.lead(),
+                          .size = repeats.size,
+                          .steps = repeats.steps,
+                          .low = repeats.low,
+                          .high = repeats.high,
+                          .src_step = repeats.steps / repeats.dim.rule.step * repeats.dim.src,
+                          .slope = repeats.dim.rule.slope(),
+                          .turn = std::min(last_programs, programs),
+                          .inner_dims = inner_dims,
                           .rules = remap.dims()});
 }
 

@@ -17,10 +17,16 @@ bool add_rows(const Copy& copy, Dims dims, int vec, int64_t tail, const Threshol
   };
   const Variant* variant = cheapest(rows_variants(copy), !copy.is_raw(), dims.rank(), cost);
   if (variant == nullptr) return false;
+  const bool has_lead = variant->block > variant->threads && vec * variant->dst_width == copy.dst_width;
   order_for_locality(dims, vec * variant->dst_width, tuned);
   plan.add(*variant, ceil_div(count + (tail != 0), variant->block),
-           RowsArguments{
-               .dst = copy.dst, .src = copy.src, .casting = copy.casting, .count = count, .tail = tail, .dims = dims});
+           RowsArguments{.dst = copy.dst,
+                         .src = copy.src,
+                         .casting = copy.casting,
+                         .count = count,
+                         .tail = tail,
+                         .lead = has_lead ? gap_lead(copy, variant->block, tuned) : 0,
+                         .dims = dims});
   return true;
 }
 

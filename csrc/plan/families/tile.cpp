@@ -4,8 +4,8 @@
 namespace gemscopy::plan {
 
 bool add_tile(const Copy& copy, const Sides& sides, const Thresholds& tuned, Plan& plan) {
-  const int width = copy.dst_width, vec = kVectorBytes / width;
-  if (!has_contiguous_runs(copy, sides) || sides.a_run % vec != 0 || sides.b_run % vec != 0 ||
+  const int a_vec = kVectorBytes / copy.src_width, b_vec = kVectorBytes / copy.dst_width;
+  if (!has_contiguous_runs(copy, sides) || sides.a_run % a_vec != 0 || sides.b_run % b_vec != 0 ||
       std::min(src_run_alignment(copy, sides), dst_run_alignment(copy, sides)) < kVectorBytes) {
     return false;
   }
@@ -16,12 +16,13 @@ bool add_tile(const Copy& copy, const Sides& sides, const Thresholds& tuned, Pla
   plan.add(tiling->variant, grid.programs(),
            TileArguments{.dst = copy.dst,
                          .src = copy.src,
-                         .a_vectors = tiling->a.count() / vec,
-                         .b_vectors = tiling->b.count() / vec,
+                         .casting = copy.casting,
+                         .a_vectors = tiling->a.count() / a_vec,
+                         .b_vectors = tiling->b.count() / b_vec,
                          .group = grid.group,
                          .columns = grid.columns,
-                         .a_dims = {tiling->a, width},
-                         .b_dims = {tiling->b, width}});
+                         .a_dims = {tiling->a, copy.dst_width, copy.src_width},
+                         .b_dims = {tiling->b, copy.dst_width, copy.src_width}});
   return true;
 }
 
