@@ -16,7 +16,8 @@ class Alike {
     if (impl.key_set() != keys_ || impl.dtype() != dtype_ || impl.device() != device_) return false;
     // A slice of a storage has its allocator, but cannot be resized.
     const c10::StorageImpl& storage = storage_of(tensor);
-    return storage.allocator() != nullptr && storage.resizable() && is_inside_storage(tensor);
+    return storage.allocator() != nullptr && storage.resizable() && (storage.data() != nullptr || impl.numel() == 0) &&
+           is_inside_storage(tensor);
   }
 
  private:

@@ -30,6 +30,8 @@ void RemapJob::lay_out(at::MemoryFormat format) {
 
 bool RemapJob::is_possible() const { return plan::can_remap(normal_form()); }
 
+bool RemapJob::reads_slowly() const { return plan::reads_slowly(normal_form(), machine_of(src.device()).thresholds); }
+
 bool RemapJob::transposes() const {
   return plan::is_better_transposed(normal_form(), machine_of(src.device()).thresholds);
 }

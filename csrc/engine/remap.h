@@ -24,6 +24,8 @@ struct RemapJob {
 
   // Whether some kernel can run it.
   bool is_possible() const;
+  // Whether it would read across the rows of a source that is not small.
+  bool reads_slowly() const;
   // Whether it would read the source so badly that moves should do the transposing.
   bool transposes() const;
   // The same where that takes a move for each border too.

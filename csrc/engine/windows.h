@@ -9,7 +9,7 @@ namespace gemscopy::engine {
 using layout::Slide;
 
 // The source has no obstacle to a copy, and at least one window fits. The slides need no source strides.
-// Throws Declined if a plane is too large for a launch, or if a kernel does not load.
+// Throws Declined if a plane is too large for a launch, if aten is faster, or if a kernel does not load.
 at::Tensor copy_windows(const at::Tensor& src, Slide x, Slide y, at::IntArrayRef result_sizes);
 
 }  // namespace gemscopy::engine

@@ -20,6 +20,7 @@ struct Windows {
   int64_t planes, plane_stride;
   Slide x, y;
 
+  int64_t count() const { return planes * steps().bytes / width; }
   Steps steps() const { return {planes, x.taps * y.taps * x.positions() * y.positions() * width}; }
 
   int64_t steps_per_launch() const {

@@ -24,8 +24,9 @@ struct Chunks {
   Chunks(TensorList tensors, int64_t given_dim, int64_t chunks)
       : tensors(tensors), dim(at::native::preprocess_chunk_cat_inputs(tensors, given_dim, chunks)), chunks(chunks) {}
 
-  static bool is_not_faster(TensorList tensors, int64_t, int64_t chunks) {
-    return is_quicker_uploaded(tensors, chunks);
+  // A tensor may be several blocks if it has slices, and casts have smaller tables.
+  static Obstacle early_obstacle(TensorList tensors, int64_t dim, int64_t chunks, bool casts = false) {
+    return upload_obstacle(tensors, chunks, dim != 0 ? 3 : 1 + casts);
   }
 
   Route route() {
@@ -107,8 +108,9 @@ struct ChunkCatOut : Chunks {
     return (from == to || (from == at::kBFloat16 && to == at::kFloat)) && out.is_non_overlapping_and_dense();
   }
 
-  static bool is_not_faster(TensorList tensors, int64_t dim, int64_t chunks, const Tensor& out) {
-    return Chunks::is_not_faster(tensors, dim, chunks) && may_fuse(tensors[0], out);
+  static Obstacle early_obstacle(TensorList tensors, int64_t dim, int64_t chunks, const Tensor& out) {
+    if (tensors.empty() || !may_fuse(tensors[0], out)) return std::nullopt;
+    return Chunks::early_obstacle(tensors, dim, chunks, out.dtype() != tensors[0].dtype());
   }
 
   Route route() {

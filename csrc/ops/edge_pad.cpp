@@ -21,6 +21,10 @@ struct EdgePad {
   at::IntArrayRef pad;
   int rank;
   Rule::Edge edge;
+  bool is_in_blocks = false;
+
+  // Only where aten's kernel makes one may we.
+  bool has_temporary() const { return edge == Rule::kReflect && rank < 3; }
 
   Route route() {
     const Tensor& self = job.src;
@@ -36,7 +40,10 @@ struct EdgePad {
     if (!fits_atens_ints(job.sizes)) return Reason::kInvalid;
     if (!is_classic(self.scalar_type()) || self.scalar_type() == at::kBool) return Reason::kDtype;
     job.lay_out(at::MemoryFormat::Contiguous);
-    return remap_obstacle(job);
+    if (const Obstacle obstacle = remap_obstacle(job)) return obstacle;
+    if (has_temporary() || !job.reads_slowly()) return {};
+    is_in_blocks = edge == Rule::kReplicate && std::ranges::min(pad) >= 0 && job.is_better_in_blocks();
+    return is_in_blocks ? Obstacle() : Reason::kNotFaster;
   }
 
   // Before, inside and after the source along each padded dimension. The borders broadcast its edges.
@@ -52,9 +59,8 @@ struct EdgePad {
   }
 
   Tensor run() const {
-    if (edge == Rule::kReplicate && std::ranges::min(pad) >= 0 && job.is_better_in_blocks())
-      return replicate_in_blocks();
-    if (edge != Rule::kReflect || rank == 3) return job.run();  // aten's kernel makes no temporary, so we may not
+    if (is_in_blocks) return replicate_in_blocks();
+    if (!has_temporary()) return job.run();
     Tensor result = job.run_with_temporary(at::MemoryFormat::Contiguous);
     if (rank == 2) bump_as_nested_op(result);  // for aten's resize_
     return result;

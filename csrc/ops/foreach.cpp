@@ -9,6 +9,8 @@
 namespace gemscopy::ops {
 namespace {
 
+constexpr size_t kLongList = 1000;
+
 void check_same_length(TensorList self, TensorList src) {
   TORCH_CHECK(!self.empty() && self.size() == src.size(),
               "gemscopy: self and src must be equally long and not empty, but hold ", self.size(), " and ", src.size(),
@@ -85,6 +87,12 @@ struct ForeachCopy {
     for (size_t i = 0; i < self.size(); ++i) {
       if (!is_flat || &storage_of(self[i]) == &storage_of(src[i])) check_copy(self[i], src[i]);
     }
+  }
+
+  // A long list that starts as one that aten would fuse is taken to be one.
+  static Obstacle early_obstacle(TensorList self, TensorList src, bool) {
+    if (self.size() < kLongList || src.empty() || !self[0].is_cuda() || !are_laid_out_alike(self[0], src[0])) return {};
+    return fuses_as_copy_casts(self[0].scalar_type(), src[0].scalar_type()) ? Obstacle() : Reason::kDtype;
   }
 
   Route route() {

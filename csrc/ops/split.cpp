@@ -229,10 +229,9 @@ struct SplitOut {
     }
   }
 
-  static bool is_not_faster(const Tensor& self, SymIntArrayRef, int64_t dim, TensorList out) {
-    if (self.layout() != at::kStrided || self.is_nested() || !self.is_contiguous() || self.numel() == 0) return false;
-    return is_quicker_uploaded(out,
-                               c10::multiply_integers(self.sizes().slice(0, c10::maybe_wrap_dim(dim, self.dim()))));
+  static Obstacle early_obstacle(const Tensor& self, SymIntArrayRef, int64_t dim, TensorList out) {
+    if (self.layout() != at::kStrided || self.is_nested() || !self.is_contiguous() || self.numel() == 0) return {};
+    return upload_obstacle(out, c10::multiply_integers(self.sizes().slice(0, c10::maybe_wrap_dim(dim, self.dim()))));
   }
 
   Route route() {

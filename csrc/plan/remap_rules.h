@@ -9,11 +9,18 @@ bool can_remap(const Remap& remap);
 // The remap must fit one launch.
 void add_best_remap(const Remap& remap, const Pattern& constant, const Thresholds& tuned, Plan& plan);
 
+// Whether a remap would read across the rows of a source that is not small.
+bool reads_slowly(const Remap& remap, const Thresholds& tuned);
 // Whether a job would read its source so badly that moves should do the transposing.
 bool is_better_transposed(const Remap& remap, const Thresholds& tuned);
 bool is_better_transposed(const Windows& windows, const Thresholds& tuned);
-// The same where that takes a move for each border too.
+// The same for a remap where that takes a move for each border too.
 bool is_better_in_blocks(const Remap& remap, const Thresholds& tuned);
+
+// Whether the windows kernel would spend too long locating elements, or reading them.
+bool is_slow(const Windows& windows, const Thresholds& tuned);
+// The same, against a kernel that takes one of `images` at a time and gives each thread all of a window's taps.
+bool loses_to_tap_loop(const Windows& windows, int64_t images, const Thresholds& tuned);
 
 // A move into a part of a new buffer, whose other bytes get a constant or those of a backdrop.
 struct Embedding {

@@ -29,9 +29,17 @@ class Rules {
     return sides.a_run < tuned.least_vector_use * (ceil_div(sides.a_run, vec) * vec);
   }
 
+  // Whether a broadcast has so few elements that it matters little how they are read.
+  bool stays_in_cache() const {
+    int64_t distinct = 1;
+    for (const Dim& dim : copy.dims) distinct *= dim.src == 0 ? 1 : dim.size;
+    return distinct < count && distinct < tuned.small_copy;
+  }
+
   // The shorter the destination's runs, the worse its own order must read before tiles beat it.
   bool tiles_beat_rows(const Sides& sides) const {
     if (sides.longest_a() < tuned.shortest_side || sides.b_run < tuned.short_run) return false;
+    if (count < tuned.ragged_tile_copy && stays_in_cache()) return false;
     if (count * width < tuned.cached_bytes) {
       return sides.a_run >= tuned.short_run && fetches_per_sector(copy) >= tuned.many_fetches;
     }

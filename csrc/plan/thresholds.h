@@ -59,12 +59,13 @@ namespace gemscopy::plan {
   X(aligned_run_bytes, kNothing, 128)        /* enough of the destination in its own order to write well */            \
   X(unaligned_run_bytes, kNothing, 16384)    /* the same for a run that may end inside a sector */                     \
   X(long_gather_blocks, kNothing, 8)         /* a run this long wastes little of its last block */                     \
-  X(shortest_ragged_row, kNothing, 20)       /* where the destination has gaps, a shorter row is mostly part stores */ \
-  X(ragged_fill_row_bytes, kNothing, 64)     /* the same for a fill */                                                 \
+  X(shortest_ragged_row, kNothing, 28)       /* where the destination has gaps, a shorter row is mostly part stores */ \
+  X(ragged_fill_row_bytes, kNothing, 128)    /* the same for a fill */                                                 \
   /* Leads. See Note [Lead] and Note [Partial sectors]. */                                                             \
   X(led_bytes, kCache, 40 << 20) /* a job that reads plus writes less may find its data in the cache */                \
   X(lead_bytes, kSms, 4 << 20)                                                                                         \
   X(gap_lead_bytes, kSms, 1 << 20)                                                                                     \
+  X(widest_led_gaps, kNothing, 2.2) /* extent over bytes, beyond which whole lines are mostly fetched in vain */       \
   X(widest_led_element, kNothing, 2)                                                                                   \
   /* Repeats. See Note [Repeats]. */                                                                                   \
   X(shortest_period_bytes, kNothing, 2048) /* so that a program's stores stay together */                              \
@@ -77,8 +78,11 @@ namespace gemscopy::plan {
   X(most_located, kNothing, 0.34)            /* the share of its vectors that a quick remap may locate */              \
   X(slow_remap_bytes, kSms, 1 << 21)         /* below it, even a slow remap beats two launches */                      \
   X(long_embedded_run_bytes, kNothing, 1024) /* from here on, a move and the fills around it split few sectors */      \
-  X(transposed_remap, kNothing, 1 << 20)     /* from here on, a pass of its own for transposing pays... */             \
-  X(transposed_blocks, kNothing, 1 << 22)    /* ...and from here on, further launches for the borders */               \
+  X(slow_reads, kNothing, 1 << 18)       /* from here on, reading across the source's rows costs more than a launch */ \
+  X(transposed_remap, kNothing, 1 << 20) /* from here on, a pass of its own for transposing pays */                    \
+  X(thin_borders, kNothing, 1.25)        /* result over source, up to which the borders may be moves too */            \
+  X(scattered_window_bytes, kNothing, 8) /* windows this far apart read a small part of each sector */                 \
+  X(many_taps, kNothing, 25) /* from here on, a thread that loops over a window's taps has little else to do */        \
   /* Lists. */                                                                                                         \
   X(lone_transpose, kNothing, 1 << 19) /* the sizes from which a piece repays a launch of its own */                   \
   X(lone_gather, kNothing, 1 << 23)                                                                                    \

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 import gemscopy
 from aot_kernels.variants import VARIANTS
 from fuzzer.as_on_gpu import nearest
-from support.backends import SCALES, falls_back, on_kernels, written_once
+from support.backends import SCALES, activity, falls_back, on_kernels, written_once
 from support.seam import planned_as_larger, substituted
 from support.tensors import BY_WIDTH, assert_same_bits, noise
 
@@ -125,8 +125,16 @@ def test_too_many_dimensions_go_to_aten(kernels):
     assert_same_bits(result, source.flip(0, 2, 4, 6))
 
 
+def test_a_transposing_pad_that_may_have_no_temporary_is_left_to_aten(kernels):
+    source = noise(9 * 10 * 11 * 16, torch.float16, kernels.device).view(9, 10, 11, 16).permute(3, 0, 1, 2)
+    with gemscopy.override(), activity() as seen, planned_as_larger(SCALES[-1]):
+        result = F.pad(source, (1,) * 6, "reflect")
+    assert seen.fallbacks == {"not_faster": 1}
+    assert_same_bits(result, F.pad(source, (1,) * 6, "reflect"))
+
+
 def test_a_transposed_source_is_moved_by_tiles(kernels):
-    source = noise(2 * 40 * 41 * 64, torch.float16, kernels.device).view(2, 40, 41, 64).permute(0, 3, 1, 2)
+    source = noise(2 * 16 * 17 * 32, torch.float16, kernels.device).view(2, 16, 17, 32).permute(0, 3, 1, 2)
     for call in (
         lambda x: F.pad(x, (1, 1, 1, 1), "reflect"),
         lambda x: F.pad(x, (0, 0, 2, 1), "replicate"),

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 import gemscopy
 from aot_kernels.variants import VARIANTS
-from support.backends import SCALES, on_kernels, written_once
+from support.backends import SCALES, falls_back, on_kernels, written_once
 from support.seam import planned_as_larger
 from support.tensors import assert_same_bits, noise
 
@@ -46,3 +46,19 @@ def test_a_temporary_is_made_only_where_it_is_needed(kernels, view, launches):
         result = F.unfold(source, 2, padding=1)
     assert seen.launches == launches
     assert_same_bits(result, F.unfold(source, 2, padding=1))
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[0].mT])
+def test_patches_without_padding_are_a_move(kernels, view):
+    source = view(images(torch.float32, kernels.device, 2, 3, 30, 41))
+    with gemscopy.override(), on_kernels() as seen, planned_as_larger(SCALES[-1]):
+        result = F.unfold(source, (4, 3), dilation=(1, 2), stride=(4, 5))
+    assert not any("windows" in kernel for kernel in seen.kernels)
+    assert_same_bits(result, F.unfold(source, (4, 3), dilation=(1, 2), stride=(4, 5)))
+
+
+def test_many_taps_over_one_plane_are_left_to_aten(kernels):
+    source = images(torch.float32, kernels.device, 1, 30, 41)
+    with gemscopy.override(), falls_back("not_faster"), planned_as_larger(SCALES[-1]):
+        result = F.unfold(source, 5, padding=2)
+    assert_same_bits(result, F.unfold(source, 5, padding=2))

@@ -5,7 +5,7 @@
 //   run()            asks the engine for the job
 // To stand in for aten's CUDA kernel under the override, it has:
 //   route()          who does a call: we, or aten. If this or the constructor raises, aten does
-//   is_not_faster()  optional and static, on the unchecked arguments: leaves a call to aten before any time is spent
+//   early_obstacle() optional and static, on the unchecked arguments: spares a long list checks that aten will repeat
 //   run_as_aten()    optional, in place of run(), where aten's kernel has side effects of its own
 // To be an op of torch.ops.gemscopy, it has these static members:
 //   kSchema          a promise, once released

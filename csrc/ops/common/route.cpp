@@ -59,16 +59,18 @@ Obstacle remap_obstacle(const RemapJob& job) {
   return job.is_possible() ? Obstacle() : Reason::kLayout;
 }
 
-bool is_quicker_uploaded(TensorList pieces, int64_t rows) {
-  if (pieces.empty() || !pieces[0].defined()) return false;
-  const plan::Thresholds& tuned = machine_of(pieces[0].device()).thresholds;
-  if (!plan::is_host_bound(pieces.size(), 0, rows, tuned)) return false;
+Obstacle upload_obstacle(TensorList tensors, int64_t rows, int weight) {
+  if (tensors.empty() || !tensors[0].defined()) return std::nullopt;
+  const plan::Thresholds& tuned = machine_of(tensors[0].device()).thresholds;
+  const int64_t pieces = weight * tensors.size();
+  if (!plan::is_host_bound(pieces, 0, rows, tuned)) return std::nullopt;
   int64_t count = 0;
-  for (const Tensor& piece : pieces) {
-    if (!piece.is_contiguous()) return false;
-    count += piece.numel();
+  for (const Tensor& tensor : tensors) {
+    if (!tensor.is_contiguous()) return std::nullopt;
+    count += tensor.numel();
   }
-  return count != 0 && plan::is_host_bound(pieces.size(), count * pieces[0].itemsize(), rows, tuned);
+  const bool is_slower = count != 0 && plan::is_host_bound(pieces, count * tensors[0].itemsize(), rows, tuned);
+  return is_slower ? Reason::kNotFaster : Obstacle();
 }
 
 bool fits_atens_ints(at::IntArrayRef sizes) {

@@ -38,9 +38,9 @@ Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value);
 // Why we do not stand in for a kernel of aten's that does this job.
 Obstacle remap_obstacle(const RemapJob& job);
 
-// For an op whose fused kernel in aten takes a table of contiguous pieces, which it uploads: whether that is quicker.
-// The tensors need not have been checked.
-bool is_quicker_uploaded(TensorList pieces, int64_t rows);
+// For an op whose fused kernel in aten uploads a table of contiguous tensors: kNotFaster if that is quicker than our
+// arguments, in which each takes the room of `weight` pieces. The tensors need not have been checked.
+Obstacle upload_obstacle(TensorList tensors, int64_t rows, int weight = 1);
 
 // Whether these sizes are positive, and a kernel that counts in `int` can hold their product.
 bool fits_atens_ints(at::IntArrayRef sizes);

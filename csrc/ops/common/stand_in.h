@@ -60,8 +60,8 @@ Obstacle argument_obstacle(const Arg& argument) {
 template <class Op, class... Args>
 Route route_of(std::optional<Op>& op, Args&... args) {
   try {
-    if constexpr (requires { Op::is_not_faster(args...); }) {
-      if (Op::is_not_faster(args...)) return Reason::kNotFaster;
+    if constexpr (requires { Op::early_obstacle(args...); }) {
+      if (const Obstacle obstacle = Op::early_obstacle(args...)) return obstacle;
     }
     if (Obstacle obstacle; ((obstacle = argument_obstacle(args)) || ...)) return obstacle;
     return op.emplace(args...).route();

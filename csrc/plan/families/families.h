@@ -68,6 +68,7 @@ double share_located(const Remap& remap, const Thresholds& tuned);
 void add_remap(const Remap& remap, const Pattern& constant, bool may_repeat, const Thresholds& tuned, Plan& plan);
 
 // windows.cpp
+double share_located(const Windows& windows, const Thresholds& tuned);
 void add_windows(const Windows& windows, const Thresholds& tuned, Plan& plan);
 
 // interleave.cpp. It can run every join of so many sources.

@@ -15,9 +15,10 @@ RowChunks::RowChunks(const Copy& copy, const Thresholds& tuned)
 
 int64_t gap_lead(const Copy& copy, int block, const Thresholds& tuned) {
   const int64_t block_bytes = block * copy.dst_width;
-  if (2 * copy.dims.count() * copy.dst_width < tuned.led_bytes) return 0;
+  const int64_t bytes = copy.dims.count() * copy.dst_width;
+  if (2 * bytes < tuned.led_bytes || copy.dst_extent() > tuned.widest_led_gaps * bytes) return 0;
   const int rank = contiguous_rank(copy);
-  if (rank == 0 || rank == copy.dims.rank()) return 0;
+  if ((rank == 0 && copy.dst_width > tuned.widest_led_element) || rank == copy.dims.rank()) return 0;
   Dims run = copy.dims;
   run.truncate(rank);
   const int64_t run_bytes = run.count() * copy.dst_width;

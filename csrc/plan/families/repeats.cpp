@@ -1,11 +1,6 @@
 #include "plan/families/repeats.h"
 
 namespace gemscopy::plan {
-namespace {
-
-constexpr double kSlack = 1.25;  // a wide vector's further elements are not free to locate
-
-}  // namespace
 
 Repeats::Repeats(Family family, int width, int64_t elements, int effort, const Thresholds& tuned)
     : tuned_(tuned),
@@ -24,7 +19,9 @@ bool Repeats::consider(const Course& course) {
   if (apart >= size || apart > course.most_steps) return false;
   const int64_t periods = ceil_div(size, apart);
   int64_t repeats = std::min(wanted(variants_.front()), periods);
-  const auto cost_of = [&](int64_t tried) { return 1.0 / tried + 2.0 * course.breaks * tried / periods; };
+  const auto cost_of = [&](int64_t tried) {
+    return static_cast<double>(ceil_div(periods, tried)) * apart / size + 2.0 * course.breaks * tried / periods;
+  };
   if (course.breaks == 0) {
     repeats = ceil_div(periods, ceil_div(periods, repeats));
   } else {

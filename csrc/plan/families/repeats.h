@@ -20,7 +20,7 @@ class Repeats {
 
   // Takes the course if it is the best so far.
   bool consider(const Course& course);
-  bool is_settled() const { return cost_ * wanted(variants_.front()) <= 1; }
+  bool is_settled() const { return cost_ * wanted(variants_.front()) <= kSlack; }
 
   double share_located() const { return cost_; }
   const Variant& variant() const { return *variant_; }
@@ -33,6 +33,8 @@ class Repeats {
   int64_t count = 1, steps = 0;  // a thread's vectors, and how many steps apart they are
 
  private:
+  static constexpr double kSlack = 1.25;  // costs are estimates, so one within this factor counts as equal
+
   int64_t vectors() const { return ceil_div(elements_, variant_->vec); }
   int64_t wanted(const Variant& variant) const { return variant.block / variant.threads * rounds_; }
 

@@ -2,15 +2,26 @@
 #include "plan/families/repeats.h"
 
 namespace gemscopy::plan {
+namespace {
+
+Repeats repeats_of(const Windows& windows, const Thresholds& tuned) {
+  Repeats repeats(Family::kWindows, windows.width, windows.count(), /*effort=*/0, tuned);
+  repeats.consider({windows.steps()});
+  return repeats;
+}
+
+}  // namespace
+
+double share_located(const Windows& windows, const Thresholds& tuned) {
+  return repeats_of(windows, tuned).share_located();
+}
 
 void add_windows(const Windows& windows, const Thresholds& tuned, Plan& plan) {
-  const int64_t count = windows.planes * windows.steps().bytes / windows.width;
-  Repeats repeats(Family::kWindows, windows.width, count, /*effort=*/0, tuned);
-  repeats.consider({windows.steps()});
+  const Repeats repeats = repeats_of(windows, tuned);
   plan.add(repeats.variant(), repeats.programs(),
            WindowsArguments{.dst = windows.dst,
                             .src = windows.src,
-                            .count = count,
+                            .count = windows.count(),
                             .period = repeats.period(),
                             .repeats = repeats.count,
                             .lead = repeats.lead(),
