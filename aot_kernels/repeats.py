@@ -83,7 +83,7 @@ def outside_bits(outside, W: tl.constexpr, DST: tl.constexpr):
 # Note [Lead]
 # Narrow elements leave a thread too few bytes under way to cover the memory's latency. So it also asks the L2 cache for
 # what lies `lead` further on, which takes no register. That only costs if the source is in the cache already, so small
-# jobs have a lead of 0.
+# jobs have a lead of 0. So do broadcasts, whose requests would all queue for one line.
 @triton.jit
 def write_repeats(
     dst, first, count, period, repeats, lead, sources, steps, outside, pattern, backdrop,

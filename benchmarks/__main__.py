@@ -16,7 +16,7 @@ from . import call_suite, device_suite, eager_suite, model_suite, never_slower, 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression that 'group/case' must contain")
-    parser.add_argument("--seed", type=int, nargs="+", default=[0], help="draws the fresh permutations and slices")
+    parser.add_argument("--seed", type=int, nargs="+", default=[0], help="draws the fresh cases")
     parser.add_argument(
         "--no-inductor", action="store_true", help="skip Inductor, whose compiles take most of the time"
     )
@@ -42,7 +42,7 @@ def main() -> None:
     with_inductor = not options.no_inductor
     every_job = [
         *device_suite.jobs(options.seed, with_inductor),
-        *call_suite.jobs(),
+        *call_suite.jobs(options.seed),
         *eager_suite.jobs(),
         *process_suite.jobs(),
         *scaling_suite.jobs(),

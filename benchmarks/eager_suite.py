@@ -1,5 +1,6 @@
 """Eager wall time: single small calls, and the ops that take or make lists."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -67,6 +68,35 @@ def time_split(case: dict[str, Any], with_out: bool) -> Result:
     return compare("splits with out=" if with_out else "splits", case["name"], theirs, ours, LIST_CALLS, out)
 
 
+def time_override(group: str, name: str, make: Callable[[], Callable[[], object]], calls: int) -> Result:
+    """The fuzzer checks these calls' values."""
+    call = make()
+    times: dict[str, float] = {}
+    for _ in range(3):
+        for contender, switch in (("aten", contextlib.nullcontext), ("gemscopy", gemscopy.override)):
+            with switch():
+                times[contender] = min(times.get(contender, math.inf), wall_times({name: call}, calls, 3)[name])
+    return Result(group, name, times)
+
+
+def _split_into(module: Any, count: int) -> Callable[[], object]:
+    out = [values(8, 64) for _ in range(count)]
+    return functools.partial(module.split_with_sizes_copy, values(8, 64 * count), [64] * count, 1, out=out)
+
+
+def time_named_split(group: str, name: str, count: int) -> Result:
+    calls = {"aten": _split_into(torch, count), "gemscopy": _split_into(gemscopy, count)}
+    return Result(group, name, wall_times(calls, 4), {"kernels": kernels_run_by(calls["gemscopy"])})
+
+
+def _stack_of(count: int) -> Callable[[], object]:
+    return functools.partial(torch.stack, [values(16) for _ in range(count)])
+
+
+def _small_pad() -> Callable[[], object]:
+    return functools.partial(torch.nn.functional.pad, values(1, 64, 56, 56, dtype=torch.float32), (1, 1, 1, 1))
+
+
 def _lengths(count: int) -> list[int]:
     return [256 * (1 + 37 * index % 300) + index % 3 for index in range(count)]
 
@@ -119,6 +149,18 @@ def jobs() -> Iterator[Job]:
     for group, with_out in (("splits", False), ("splits with out=", True)):
         for case in workload("splits"):
             yield Job(group, case["name"], functools.partial(time_split, case, with_out))
+    for count in (10, 100, 250, 1000, 10000):
+        group, name = "many pieces", f"split with out=, {count}"
+        yield Job(group, name, functools.partial(time_named_split, group, name, count))
+        group = "many pieces, override"
+        for title, make in (
+            (name, functools.partial(_split_into, torch, count)),
+            (f"stack, {count}", functools.partial(_stack_of, count)),
+        ):
+            yield Job(group, title, functools.partial(time_override, group, title, make, 4))
+    yield Job(
+        "small pad", "small_pad", functools.partial(time_override, "small pad", "small_pad", _small_pad, SMALL_CALLS)
+    )
     for group, inputs in (("list ops, dense inputs", DENSE_INPUTS), ("list ops, strided inputs", STRIDED_INPUTS)):
         for name, make in inputs.items():
             yield Job(group, name, functools.partial(time_list_op, group, name, make))

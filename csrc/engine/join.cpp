@@ -21,7 +21,7 @@ std::optional<layout::Join> as_interleaving(const at::Tensor& out, const layout:
     if (input.numel() != 0) sources.push_back(view_of(input));
   }
   std::optional<layout::Join> join = layout::join_of(written, dim, sources);
-  return join && plan::is_better_interleaved(*join) ? std::move(join) : std::nullopt;
+  return join && plan::is_better_interleaved(*join, tuned) ? std::move(join) : std::nullopt;
 }
 
 }  // namespace

@@ -49,7 +49,8 @@ at::Tensor RemapJob::run() const {
 }
 
 at::Tensor RemapJob::run_with_temporary(at::MemoryFormat format) const {
-  if (src.is_contiguous(format) || !transposes()) return run();
+  if (src.is_contiguous(format) || !plan::wants_temporary(normal_form(), machine_of(src.device()).thresholds))
+    return run();
   const at::Tensor temporary = allocate_like(src, format);
   RemapJob from_temporary(temporary);
   std::tie(from_temporary.sizes, from_temporary.strides, from_temporary.rules) = std::tie(sizes, strides, rules);

@@ -31,7 +31,7 @@ struct RemapJob {
   // The same where that takes a move for each border too.
   bool is_better_in_blocks() const;
 
-  // These throw Declined if a kernel does not load. The second transposes into a temporary first, if that is faster.
+  // These throw Declined if a kernel does not load. The second copies into a temporary first, if that is faster.
   at::Tensor run() const;
   at::Tensor run_with_temporary(at::MemoryFormat format) const;
 

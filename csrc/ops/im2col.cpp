@@ -15,6 +15,7 @@ struct Im2col {
   const Tensor& self;
   at::IntArrayRef taps, dilation, padding, stride;
   at::DimVector sizes{};
+  std::optional<WindowsJob> job{};
 
   Slide slide(int axis) const {
     return {taps[axis], stride[axis], dilation[axis], padding[axis], self.size(axis - 2), 0};
@@ -37,11 +38,12 @@ struct Im2col {
     at::detail::computeStorageNbytesContiguous({planes, x.taps * y.taps, positions}, self.itemsize());
     sizes = {self.size(-3) * x.taps * y.taps, positions};
     if (self.dim() == 4) sizes.insert(sizes.begin(), self.size(0));
-    return kernel_obstacle(self, self);
+    if (const Obstacle obstacle = kernel_obstacle(self, self)) return obstacle;
+    return job.emplace(self, x, y).obstacle();
   }
 
   Tensor run() const {
-    Tensor result = copy_windows(self, slide(1), slide(0), sizes);
+    Tensor result = job->run(sizes);
     const bool was_resized = self.dim() == 4 || self.size(0) != 1 || self.sizes().slice(1) != at::IntArrayRef(sizes);
     if (was_resized) bump_as_nested_op(result);  // aten starts from a tensor like the input
     return result;

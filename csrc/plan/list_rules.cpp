@@ -9,10 +9,16 @@ bool may_interleave(int64_t bytes, int64_t row_bytes, size_t sources, const Thre
          row_bytes <= sources * tuned.interleaved_run_bytes && sources <= most_interleaved_sources();
 }
 
-// Sources whose rows are whole sectors lose nothing in a batch.
-bool is_better_interleaved(const Join& join) {
-  return join.width < kVectorBytes ||
-         std::ranges::any_of(join.sources, [](const Join::Source& source) { return source.columns % 2 != 0; });
+// Sources whose rows are whole sectors lose nothing in a batch, and a wide one that is transposed needs tiles.
+bool is_better_interleaved(const Join& join, const Thresholds& tuned) {
+  const auto splits_sectors = [&](const Join::Source& source) {
+    return join.width < kVectorBytes || source.columns % 2 != 0;
+  };
+  const auto needs_tiles = [&](const Join::Source& source) {
+    return source.column_stride > kSectorBytes && source.columns >= tuned.tile_run &&
+           join.rows * source.columns >= tuned.lone_transpose;
+  };
+  return std::ranges::any_of(join.sources, splits_sectors) && std::ranges::none_of(join.sources, needs_tiles);
 }
 
 // The batch kernels move words in the destination's order. That is full speed for rows, and as good as `rows` for the

@@ -7,7 +7,7 @@ namespace gemscopy::plan {
 
 // For sources that lie side by side. The first is a quick test, made before they are looked at.
 bool may_interleave(int64_t bytes, int64_t row_bytes, size_t sources, const Thresholds& tuned);
-bool is_better_interleaved(const Join& join);
+bool is_better_interleaved(const Join& join, const Thresholds& tuned);
 
 // Gives a piece its own launch, if that is better than a place in a batch. It must fit one.
 bool add_if_better_alone(const Copy& copy, const Thresholds& tuned, Plan& plan);

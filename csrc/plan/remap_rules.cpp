@@ -35,6 +35,12 @@ bool is_better_transposed(const Remap& remap, const Thresholds& tuned) {
   return reads_across_rows(remap, tuned.transposed_remap, tuned);
 }
 
+bool wants_temporary(const Remap& remap, const Thresholds& tuned) {
+  return is_better_transposed(remap, tuned) ||
+         (remap.count() >= tuned.large_copy && remap.growth() >= 2 * tuned.sparse_result &&
+          share_located(remap, tuned) > tuned.most_located);
+}
+
 bool is_better_transposed(const Windows& windows, const Thresholds& tuned) {
   return windows.x.src > 2 * windows.width && windows.planes * windows.steps().bytes >= tuned.transposed_remap;
 }

@@ -14,7 +14,9 @@ bool reads_slowly(const Remap& remap, const Thresholds& tuned);
 // Whether a job would read its source so badly that moves should do the transposing.
 bool is_better_transposed(const Remap& remap, const Thresholds& tuned);
 bool is_better_transposed(const Windows& windows, const Thresholds& tuned);
-// The same for a remap where that takes a move for each border too.
+// Whether it would, or a contiguous copy of a small source might let a remap repeat its vectors.
+bool wants_temporary(const Remap& remap, const Thresholds& tuned);
+// Whether moves should transpose, even though that takes a move for each border too.
 bool is_better_in_blocks(const Remap& remap, const Thresholds& tuned);
 
 // Whether the windows kernel would spend too long locating elements, or reading them.

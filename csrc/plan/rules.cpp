@@ -29,6 +29,8 @@ class Rules {
     return sides.a_run < tuned.least_vector_use * (ceil_div(sides.a_run, vec) * vec);
   }
 
+  bool has_gaps() const { return copy.dst_extent() > count * width; }
+
   // Whether a broadcast has so few elements that it matters little how they are read.
   bool stays_in_cache() const {
     int64_t distinct = 1;
@@ -40,6 +42,7 @@ class Rules {
   bool tiles_beat_rows(const Sides& sides) const {
     if (sides.longest_a() < tuned.shortest_side || sides.b_run < tuned.short_run) return false;
     if (count < tuned.ragged_tile_copy && stays_in_cache()) return false;
+    if (sides.a_run < tuned.short_run && sides.b_run * width < kSectorBytes && has_gaps()) return false;
     if (count * width < tuned.cached_bytes) {
       return sides.a_run >= tuned.short_run && fetches_per_sector(copy) >= tuned.many_fetches;
     }

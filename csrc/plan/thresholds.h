@@ -66,6 +66,7 @@ namespace gemscopy::plan {
   X(lead_bytes, kSms, 4 << 20)                                                                                         \
   X(gap_lead_bytes, kSms, 1 << 20)                                                                                     \
   X(widest_led_gaps, kNothing, 2.2) /* extent over bytes, beyond which whole lines are mostly fetched in vain */       \
+  X(most_led_growth, kNothing, 16)  /* result over source */                                                           \
   X(widest_led_element, kNothing, 2)                                                                                   \
   /* Repeats. See Note [Repeats]. */                                                                                   \
   X(shortest_period_bytes, kNothing, 2048) /* so that a program's stores stay together */                              \
@@ -84,7 +85,7 @@ namespace gemscopy::plan {
   X(scattered_window_bytes, kNothing, 8) /* windows this far apart read a small part of each sector */                 \
   X(many_taps, kNothing, 25) /* from here on, a thread that loops over a window's taps has little else to do */        \
   /* Lists. */                                                                                                         \
-  X(lone_transpose, kNothing, 1 << 19) /* the sizes from which a piece repays a launch of its own */                   \
+  X(lone_transpose, kNothing, 1 << 20) /* the sizes from which a piece repays a launch of its own */                   \
   X(lone_gather, kNothing, 1 << 23)                                                                                    \
   X(ragged_byte_piece, kNothing, 2048) /* the sizes from which a piece's rows are realigned */                         \
   X(ragged_piece_bytes, kNothing, 1 << 20)                                                                             \

@@ -73,12 +73,12 @@ def test_an_argument_needs_a_type():
 @pytest.mark.parametrize(
     ("fields", "compiles"),
     [
-        (".dst = copy.dst, .pattern = pattern, .count = count, .dims = copy.dims", True),
-        (".dst = copy.dst, .pattern = pattern, .dims = copy.dims", False),
-        (".dst = copy.dst, .pattern = pattern, .count = count", False),
-        (".dst = copy.dst, .pattern = pattern, .length = count, .dims = copy.dims", False),
-        (".dst = copy.dst, .count = count, .pattern = pattern, .dims = copy.dims", False),
-        (".dst = count, .pattern = pattern, .count = copy.dst, .dims = copy.dims", False),
+        (".dst = copy.dst, .pattern = pattern, .count = count, .lead = 0, .dims = copy.dims", True),
+        (".dst = copy.dst, .pattern = pattern, .lead = 0, .dims = copy.dims", False),
+        (".dst = copy.dst, .pattern = pattern, .count = count, .lead = 0", False),
+        (".dst = copy.dst, .pattern = pattern, .length = count, .lead = 0, .dims = copy.dims", False),
+        (".dst = copy.dst, .count = count, .pattern = pattern, .lead = 0, .dims = copy.dims", False),
+        (".dst = count, .pattern = pattern, .count = copy.dst, .lead = 0, .dims = copy.dims", False),
     ],
     ids=["right", "missing", "last missing", "unknown", "out of order", "values swapped"],
 )

@@ -7,6 +7,7 @@ import torch
 
 import gemscopy
 from support.backends import SCALES, on_kernels
+from support.seam import substituted
 from support.tensors import (
     BY_WIDTH,
     CASTABLE,
@@ -124,7 +125,8 @@ def test_rows_at_every_alignment(kernels, dense, length):
     for dst_offset, src_offset in itertools.product((0, 7, 16, 31), (0, 1, 3)):
         shape = (2**15 // length + 1, length)
         dst = Layout(shape, (length if dense else 41, 1), dst_offset)
-        seen = kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8, scale=MEDIUM)
+        with substituted(thresholds={"shortest_ragged_row": 0}):
+            seen = kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8, scale=MEDIUM)
         assert seen.ran("joined" if dense else "ragged")
 
 
@@ -181,7 +183,7 @@ def test_split_is_one_launch(kernels, dtype, dim):
 
 
 def test_split_into_more_pieces_than_a_table_holds(kernels):
-    sizes = torch.randint(6, (700,)).tolist()
+    sizes = torch.randint(6, (900,)).tolist()
     source = noise(3 * sum(sizes), f16, kernels.device).view(3, -1)
     with on_kernels() as seen:
         pieces = gemscopy.split_with_sizes_copy(source, sizes, 1)

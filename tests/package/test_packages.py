@@ -31,7 +31,8 @@ def test_wrong_architecture_lists(text):
         architectures.parse(text)
 
 
-ONE_ARCHITECTURE = {"TORCH_CUDA_ARCH_LIST": "9.0"}
+# These builds test the packaging alone, and optimising would take most of their time.
+QUICK_BUILD = {"TORCH_CUDA_ARCH_LIST": "9.0", "CXXFLAGS": "-O0"}
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def new_python(tmp_path):
 
 
 def install_and_run(python, source):
-    run(python, "-m", "pip", "install", "--no-deps", source, env=ONE_ARCHITECTURE)
+    run(python, "-m", "pip", "install", "--no-deps", source, env=QUICK_BUILD)
     bare = {"PATH": "", "PYTHONPATH": ""}  # no compiler is in reach
     assert run(python, "-c", "import triton", env=bare, check=False).returncode != 0
     output = run(python, "-m", "gemscopy", env=bare, cwd=python.parent).stdout

@@ -272,7 +272,7 @@ void check_that_planning_stays_off_the_heap() {
   REQUIRE(plan_copy(normalize(dst, src, {}), tuned).size() + plan_fill(dst, {}, tuned).size() + list.finish().size() ==
           3);
   REQUIRE(allocations == 0);
-  for (int i = 0; i < 500; ++i) list.add(normalize(dst, src, {}));
+  for (int i = 0; i < 1000; ++i) list.add(normalize(dst, src, {}));
   REQUIRE(allocations > 0);
 }
 

@@ -17,6 +17,16 @@ int format_of(int rank, int load_bytes, bool is_padded, int cast = 0) {
 // Blocks are powers of two, and dividing would take a good part of a piece's time.
 int64_t programs_for(int64_t count, unsigned block) { return (count + block - 1) >> std::countr_zero(block); }
 
+// Realigning starts slowly, and a move of 4-byte words has little to gain from it.
+bool is_better_realigned(const Copy& copy, bool is_fill, const Thresholds& tuned) {
+  const int width = copy.dst_width;
+  const double least_bytes = width == 1 ? tuned.ragged_byte_piece
+                             : is_fill  ? tuned.padded_piece_bytes
+                                        : tuned.ragged_piece_bytes;
+  return (is_fill || width < kWidestNarrowWord) && copy.dims.count() * width >= least_bytes &&
+         copy.dims[0].size >= tuned.ragged_piece_row;
+}
+
 bool casts_in_vectors(const Copy& copy, int vec) {
   return copy.has_contiguous_rows() && (copy.dims.rank() == 1 || (copy.dims[0].size & (vec - 1)) == 0) &&
          copy.dst_alignment() >= vec * copy.dst_width && copy.src_alignment() >= vec * copy.src_width;
@@ -76,9 +86,8 @@ void Table::add(const Copy& copy, int64_t moved) {
     format = format_of(rank, has_vectors ? largest_.vec * width : width, is_padded, copy.casting.cast);
     block *= largest_.vec;
   } else if (width <= kWidestNarrowWord) {
-    const double least_bytes = width == 1 ? tuned_.ragged_byte_piece : tuned_.ragged_piece_bytes;
-    if (width < kWidestNarrowWord && count * width >= least_bytes && copy.dims[0].size >= tuned_.ragged_piece_row &&
-        moved <= 0 && has_chunk_rows(copy) && copy.src_storage.is_aligned) {
+    if (moved <= 0 && is_better_realigned(copy, is_padded, tuned_) && has_chunk_rows(copy) &&
+        copy.src_storage.is_aligned) {
       return add_ragged(copy, is_padded);
     }
     block *= 2;

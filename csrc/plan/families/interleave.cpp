@@ -29,13 +29,14 @@ void add_interleave(const Join& join, const Thresholds& tuned, Plan& plan) {
   repeats.consider({.along = join.steps(), .most_steps = kLaunchLimit / longest_stride});
   // Its sources are several streams, which do best with half the usual lead.
   const int64_t lead_sectors = repeats.lead() * repeats.steps * join.steps().bytes / kSectorBytes / 2;
+  const bool broadcasts = std::ranges::count(join.sources, 0, &Join::Source::row_stride) != 0;
   plan.add(repeats.variant(), repeats.programs(),
            InterleaveArguments{.table = {table, {}},
                                .dst = join.dst,
                                .count = count,
                                .period = repeats.period(),
                                .repeats = repeats.count,
-                               .lead = lead_sectors,
+                               .lead = broadcasts ? 0 : lead_sectors,
                                .period_rows = repeats.steps,
                                .source_count = std::ssize(join.sources),
                                .columns = join.columns});

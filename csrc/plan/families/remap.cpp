@@ -59,7 +59,7 @@ void add_remap(const Remap& remap, const Pattern& constant, bool may_repeat, con
                           .count = remap.count(),
                           .period = repeats.period(),
                           .repeats = repeats.count,
-                          .lead = repeats.lead(),
+                          .lead = remap.growth() <= tuned.most_led_growth ? repeats.lead() : 0,
                           .size = repeats.size,
                           .steps = repeats.steps,
                           .low = repeats.low,

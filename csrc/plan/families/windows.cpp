@@ -24,7 +24,7 @@ void add_windows(const Windows& windows, const Thresholds& tuned, Plan& plan) {
                             .count = windows.count(),
                             .period = repeats.period(),
                             .repeats = repeats.count,
-                            .lead = repeats.lead(),
+                            .lead = windows.plane_stride != 0 ? repeats.lead() : 0,
                             .src_step = repeats.steps * windows.plane_stride,
                             .plane_stride = windows.plane_stride,
                             .x = windows.x,
