@@ -153,11 +153,11 @@ def jobs() -> Iterator[Job]:
         group, name = "many pieces", f"split with out=, {count}"
         yield Job(group, name, functools.partial(time_named_split, group, name, count))
         group = "many pieces, override"
-        for title, make in (
+        for title, make_call in (
             (name, functools.partial(_split_into, torch, count)),
             (f"stack, {count}", functools.partial(_stack_of, count)),
         ):
-            yield Job(group, title, functools.partial(time_override, group, title, make, 4))
+            yield Job(group, title, functools.partial(time_override, group, title, make_call, 4))
     yield Job(
         "small pad", "small_pad", functools.partial(time_override, "small pad", "small_pad", _small_pad, SMALL_CALLS)
     )

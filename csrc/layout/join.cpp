@@ -9,8 +9,8 @@ namespace {
 std::optional<Dim> merged(const View& source, std::span<const size_t> dims) {
   Dim all{1, 0, source.width};
   for (const size_t d : dims) {
+    if (source.sizes[d] == 1) continue;
     const int64_t size = source.sizes[d], stride = source.strides[d] * source.width;
-    if (size == 1) continue;
     if (all.size == 1) all.src = stride;
     if (static_cast<uint64_t>(all.size) * all.src != static_cast<uint64_t>(stride)) return std::nullopt;
     all.size *= size;

@@ -14,9 +14,8 @@ void add_join(const Join& join, const Thresholds& tuned, Plan& plan) {
 // Cutting between planes that lie far apart would leave launches that each write a part of every sector.
 bool add_far_planes(const Copy& copy, const Thresholds& tuned, Plan& plan) {
   const Dim& row = copy.dims[0];
-  if ((row.size - 1) * row.src < kLaunchLimit / 2 ||
-      row.size > std::min<int64_t>(kShortDim, most_interleaved_sources()))
-    return false;
+  const bool are_few = row.size <= std::min<int64_t>(kShortDim, most_interleaved_sources());
+  if (!are_few || (row.size - 1) * row.src < kLaunchLimit / 2) return false;
   const std::optional<Join> join = join_of_columns(copy);
   if (join) add_join(*join, tuned, plan);
   // Rows by element need no room beyond their offsets.
