@@ -9,7 +9,7 @@
 namespace gemscopy::ops {
 namespace {
 
-constexpr size_t kLongList = 1000;
+constexpr size_t kLongList = 256;
 
 void check_same_length(TensorList self, TensorList src) {
   TORCH_CHECK(!self.empty() && self.size() == src.size(),

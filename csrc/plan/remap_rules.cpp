@@ -36,9 +36,10 @@ bool is_better_transposed(const Remap& remap, const Thresholds& tuned) {
 }
 
 bool wants_temporary(const Remap& remap, const Thresholds& tuned) {
-  return is_better_transposed(remap, tuned) ||
-         (remap.count() >= tuned.large_copy && remap.growth() >= 2 * tuned.sparse_result &&
-          share_located(remap, tuned) > tuned.most_located);
+  if (is_better_transposed(remap, tuned)) return true;
+  if (remap.growth() < 2 * tuned.sparse_result) return false;
+  return (remap.count() >= tuned.large_copy / 2 && reads_slowly(remap, tuned)) ||
+         (remap.count() >= tuned.large_copy && share_located(remap, tuned) > tuned.most_located);
 }
 
 bool is_better_transposed(const Windows& windows, const Thresholds& tuned) {

@@ -77,6 +77,7 @@ class Rules {
   // A broadcast source is read from the cache, which leaves realigning no wait to hide behind.
   bool realigning_pays() const {
     if (std::ranges::find(copy.dims, 0, &Dim::src) != copy.dims.end()) return false;
+    if (width >= 8 && 2 * count * width < tuned.led_bytes) return false;  // single loads keep up with the cache
     return width < 4 || copy.dims[0].size * width >= tuned.long_row_bytes;
   }
 
