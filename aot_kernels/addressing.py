@@ -27,6 +27,11 @@ def vectors(address, WIDTH: tl.constexpr, VEC: tl.constexpr):
 
 
 @triton.jit
+def element_of(pattern, WIDTH: tl.constexpr):
+    return (pattern[0].to(tl.uint64) | (pattern[1].to(tl.uint64) << 32)).to(unsigned(WIDTH))
+
+
+@triton.jit
 def divide(index, magic, shift):
     return (tl.umulhi(index.to(tl.uint32), magic.to(tl.uint32)) >> shift.to(tl.uint32)).to(tl.int32)
 
@@ -45,6 +50,25 @@ def walk(index, dims):
         dst += index * dims[d + 2]
         src += index * dims[d + 3]
     return dst, src
+
+
+# Note [Walking together]
+# The same for any number of sides: their innermost strides, then the magic number, the shift and their steps for each
+# further dimension. The magic number is that of twice the size, which may be 1. Unused dimensions are skipped at run
+# time, so one variant serves every rank.
+@triton.jit
+def walk_together(index, dims, SIDES: tl.constexpr):
+    offsets = ()
+    for side in tl.static_range(SIDES):
+        offsets += (index * dims[side],)
+    for d in tl.static_range(SIDES, len(dims), SIDES + 2):
+        if dims[d] != 0:
+            index = divide(index * 2, dims[d], dims[d + 1])
+            further = ()
+            for side in tl.static_range(SIDES):
+                further += (offsets[side] + index * dims[d + 2 + side],)
+            offsets = further
+    return offsets
 
 
 @triton.jit

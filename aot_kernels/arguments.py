@@ -47,6 +47,16 @@ class Walk(Type):
     """See Note [Walks]. Its length follows from the variant's rank."""
 
 
+class Walks(Type):
+    """See Note [Walking together]. Its length follows from the variant's rank and sides."""
+
+
+class Keys(Type):
+    """See Note [Keys]. There is one for each side of the variant after the second."""
+
+    scalar, values_per_key = "i64", 5
+
+
 class Rules(Type):
     """See Note [Rules]. Its length follows from the variant's rank."""
 
@@ -104,11 +114,17 @@ def declared_by(kernel: Any) -> Declared:
     return {name: annotations[name] for name in declared}
 
 
-def lay_out(declared: Declared, rank: int = 1, table_bytes: int = 0) -> list[Field]:
+def lay_out(declared: Declared, rank: int = 1, table_bytes: int = 0, sides: int = 0) -> list[Field]:
+    counts = {
+        Walk: 4 * rank - 2,
+        Walks: (sides + 2) * rank - 2,
+        Keys: Keys.values_per_key * (sides - 2),
+        Rules: Rules.words_per_dim * rank,
+    }
     fields, end = [], 0
     for name, kind in declared.items():
         width = int(kind.scalar[1:]) // 8
-        count = {Walk: 4 * rank - 2, Rules: Rules.words_per_dim * rank}.get(kind, kind.count)
+        count = counts.get(kind, kind.count)
         size = table_bytes if kind is Table else width * (count or 1)
         fields.append(Field(name, kind.scalar, count, end + -end % width, size))
         end = fields[-1].end

@@ -96,7 +96,8 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         compiled = triton.compile(
             ASTSource(kernel, signature, constants),
             target=GPUTarget("cuda", arch, 32),
-            options={"num_warps": variant.threads // 32, "num_stages": 1},
+            # Without `debug`, Triton drops asserts.
+            options={"num_warps": variant.threads // 32, "num_stages": 1, "debug": True, "sanitize_overflow": False},
         )
     check_ptx(compiled.asm["ptx"], variant)
     return compiled

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from . import arguments, batch, box, casts, interleave
+from . import arguments, batch, box, casts, indexed, interleave
 from .compiler import Job
 from .variants import KERNELS, VARIANTS
 
@@ -74,6 +74,7 @@ enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
 inline constexpr int kScratchPointers = {arguments.SCRATCH_POINTERS};
 inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
 inline constexpr int kWidestNarrowWord = {batch.WIDEST_NARROW.value};
+inline constexpr int kStagedIndices = {indexed.STAGED_INDICES.value};
 {"".join(kernels + records)}}}
 """
 
@@ -84,7 +85,7 @@ def variants_source() -> str:
     )
     rows = "".join(
         f'    {{"{v.name}", Family::{camel(v.family)}, {v.src}, {v.dst}, {str(v.casts).lower()}, {v.vec}, {v.rank}, '
-        f"{v.block}, {v.block_b}, {v.threads}, {v.argument_bytes}, kFields{i}}},\n"
+        f"{v.block}, {v.block_b}, {v.threads}, {v.sides}, {v.argument_bytes}, kFields{i}}},\n"
         for i, v in enumerate(VARIANTS)
     )
     keys = [(variant.family, variant.src, variant.dst) for variant in VARIANTS]

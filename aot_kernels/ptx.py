@@ -38,7 +38,7 @@ def funnel_shift(low, high, bits):
 
 @triton.jit
 def permute_bytes(low, high, SELECTOR: tl.constexpr):
-    """Each hex digit of SELECTOR picks one of the eight bytes of high:low."""
+    """Each hex digit of SELECTOR picks one of the eight bytes of high:low or, with 8 added, fills one with its sign."""
     return tl.inline_asm_elementwise(
         f"prmt.b32 $0, $1, $2, {SELECTOR};", "=r,r,r", [low, high], tl.uint32, is_pure=True, pack=1
     )
@@ -148,6 +148,24 @@ def shared_memory(BYTES: tl.constexpr):
     return tl.inline_asm_elementwise(
         f"{{ .shared .align 16 .b8 stage[{BYTES}]; mov.u32 $0, stage; }}", "=r", [], tl.int32, is_pure=False, pack=1
     )
+
+
+@triton.jit
+def copy_to_shared(place, address, count):
+    """Starts to copy the first `count` bytes of an aligned chunk, if any, without a register."""
+    tl.inline_asm_elementwise(
+        "{ .reg .pred p; setp.gt.s32 p, $3, 0; @p cp.async.cg.shared.global [$1], [$2], 16, $3; }",
+        "=r,r,l,r",
+        [place, address, count],
+        tl.int32,
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def wait_for_copies():
+    tl.inline_asm_elementwise("cp.async.wait_all;", "=r", [], tl.int32, is_pure=False, pack=1)
 
 
 @triton.jit

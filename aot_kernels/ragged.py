@@ -33,11 +33,22 @@ def ragged(
 @triton.jit
 def splice(front, back, front_bytes):
     words = ()
-    for k in tl.static_range(4):
+    for k in tl.static_range(len(front)):
         kept = front_bytes - 4 * k
         back_mask = (-1 << (tl.maximum(kept, 0) * 8 & 31)).to(tl.uint32)
         words += (tl.where(kept >= 4, front[k], front[k] ^ ((front[k] ^ back[k]) & back_mask)),)
     return words
+
+
+@triton.jit
+def seam_of_chunk(dst, dst_bytes, row_length, BLOCK: tl.constexpr):
+    """This program's chunks of a dense destination. Bytes [begin, seam) of each lie in `row`, and the rest after it."""
+    position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
+    begin = tl.maximum(-position, 0)
+    end = tl.minimum(dst_bytes - position, 16)
+    row, into_row = quotient_and_remainder(position + begin, row_length)
+    into_row -= begin
+    return position, row, into_row, begin, tl.minimum(row_length[0] - into_row, 16), end
 
 
 @triton.jit
@@ -47,12 +58,7 @@ def joined(
     BLOCK: tl.constexpr,
 ):  # fmt: skip
     """For a dense destination: a chunk that spans two rows is put together and stored whole."""
-    position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
-    begin = tl.maximum(-position, 0)
-    end = tl.minimum(dst_bytes - position, 16)
-    row, into_row = quotient_and_remainder(position + begin, row_length)
-    into_row -= begin
-    seam = tl.minimum(row_length[0] - into_row, 16)
+    position, row, into_row, begin, seam, end = seam_of_chunk(dst, dst_bytes, row_length, BLOCK)
     last = last_word(src, src_end)
     front = load_bytes(src, src_begin + walk(row, dims)[1] + into_row, begin, tl.minimum(seam, end), last)
     back = load_bytes(src, src_begin + walk(row + 1, dims)[1] - seam, seam, end, last)

@@ -12,7 +12,9 @@ from . import (
     casts,
     fill,
     gather,
+    indexed,
     interleave,
+    masked,
     ragged,
     remap,
     rows,
@@ -39,15 +41,22 @@ KERNELS: dict[str, Any] = {
     "remap": remap.remap,
     "windows": windows.windows,
     "interleave": interleave.interleave,
+    "indexed": indexed.indexed,
+    "indexed_joined": indexed.indexed_joined,
+    "indexed_ragged": indexed.indexed_ragged,
+    "indexed_staged": indexed.indexed_staged,
+    "masked": masked.masked,
+    "masked_joined": masked.masked_joined,
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
+DEEPEST_TENSOR = 26  # the override leaves tensors of over 25 dimensions to aten, and an embedding adds one
 
 
 @dataclass(frozen=True)
 class Variant:
     family: str
-    block: int  # vectors per program; a tile's extent along side a; a box's bytes of shared memory
+    block: int  # vectors per program; a tile's extent along side a; the bytes of shared memory of a box or a lookup
     threads: int
     src: int = 1  # element widths in bytes
     dst: int = 1
@@ -56,6 +65,7 @@ class Variant:
     rank: int = 0  # the most dimensions that a walk may have
     block_b: int = 0  # the tile's extent along side b
     table_bytes: int = 0
+    sides: int = 0  # how many tensors a walk of several may have
 
     @property
     def kernel(self) -> Any:
@@ -68,6 +78,7 @@ class Variant:
             self._elements(),
             self.vec > 1 and f"x{self.vec}",
             self.rank and f"rank{self.rank}",
+            self.sides and f"sides{self.sides}",
             self.table_bytes and f"table{self.table_bytes}",
             f"tile{self.block}x{self.block_b}" if self.block_b else f"block{self.block}",
             f"t{self.threads}",
@@ -88,7 +99,7 @@ class Variant:
     @property
     def fields(self) -> list[arguments.Field]:
         """The run-time arguments in order, with their places in the parameter block."""
-        return arguments.lay_out(arguments.declared_by(self.kernel), self.rank, self.table_bytes)
+        return arguments.lay_out(arguments.declared_by(self.kernel), self.rank, self.table_bytes, self.sides)
 
     @property
     def argument_bytes(self) -> int:
@@ -110,6 +121,12 @@ class Variant:
             "batch": (16, 16),
             "batch_cast": (self.src * self.vec, self.dst * self.vec),
             "remap": (self.dst * self.vec, self.dst * self.vec),
+            "indexed": (max(self.dst, 8), self.dst),  # an index has 8 bytes
+            "indexed_joined": (8, 16),
+            "indexed_ragged": (8, 16),
+            "indexed_staged": (8, self.dst * self.vec),
+            "masked": (self.dst * self.vec, self.dst * self.vec),
+            "masked_joined": (self.dst * self.vec, self.dst * self.vec),
         }.get(self.family, element)
 
 
@@ -198,8 +215,29 @@ def _remaps() -> Iterator[Variant]:
                 yield Variant(family, 128 * at_once, 128, width, width, vec=vec, rank=rank, table_bytes=table_bytes)
 
 
+def _indexed() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        for sides in (3, 8):
+            yield Variant("indexed", 512 if width < 8 and sides == 3 else 256, 128, width, width, rank=6, sides=sides)
+        yield Variant("indexed", 128, 128, width, width, rank=DEEPEST_TENSOR, sides=8)
+    for family, sides in product(("indexed_joined", "indexed_ragged"), (3, 8)):
+        yield Variant(family, 256 if sides == 3 else 128, 128, rank=5, sides=sides)
+    for width, vec in ((1, 4), (1, 1), (2, 2), (2, 1), (4, 1)):
+        yield Variant("indexed_staged", 32768, 256, width, width, vec=vec, rank=5, sides=4)
+
+
+def _masked() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        yield Variant("masked", 256, 128, width, width, vec=16 // width, rank=6, sides=4)
+        if width < 16:
+            yield Variant("masked", 512, 128, width, width, rank=6, sides=4)
+        yield Variant("masked", 128, 128, width, width, rank=DEEPEST_TENSOR, sides=4)
+    for width in (1, 2, 4):
+        yield Variant("masked_joined", 128, 128, width, width, vec=min(16 // width, 8), rank=6, sides=4)
+
+
 # The planner looks variants up by family and widths, and takes the first of those that cost the same.
 VARIANTS = sorted(
-    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps()],
+    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps(), *_indexed(), *_masked()],
     key=lambda variant: (list(KERNELS).index(variant.family), variant.src, variant.dst, variant.rank),
 )

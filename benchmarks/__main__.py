@@ -62,8 +62,9 @@ def main() -> None:
         print(never_slower.summary(cases))
         (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, cases))))
         return
-    if find_spec("transformers") is None and any(job.group == "models" for job in jobs):
-        print("skipping the models: transformers is not installed")
+    missing = [name for name in ("transformers", "torch_geometric") if find_spec(name) is None]
+    if missing and any(job.group == "models" for job in jobs):
+        print(f"skipping the models, which need {' and '.join(missing)}")
         jobs = [job for job in jobs if job.group != "models"]
     if with_inductor:
         print("compiling Inductor's kernels", flush=True)

@@ -93,10 +93,6 @@ def _stack_of(count: int) -> Callable[[], object]:
     return functools.partial(torch.stack, [values(16) for _ in range(count)])
 
 
-def _small_pad() -> Callable[[], object]:
-    return functools.partial(torch.nn.functional.pad, values(1, 64, 56, 56, dtype=torch.float32), (1, 1, 1, 1))
-
-
 def _lengths(count: int) -> list[int]:
     return [256 * (1 + 37 * index % 300) + index % 3 for index in range(count)]
 
@@ -158,9 +154,6 @@ def jobs() -> Iterator[Job]:
             (f"stack, {count}", functools.partial(_stack_of, count)),
         ):
             yield Job(group, title, functools.partial(time_override, group, title, make_call, 4))
-    yield Job(
-        "small pad", "small_pad", functools.partial(time_override, "small pad", "small_pad", _small_pad, SMALL_CALLS)
-    )
     for group, inputs in (("list ops, dense inputs", DENSE_INPUTS), ("list ops, strided inputs", STRIDED_INPUTS)):
         for name, make in inputs.items():
             yield Job(group, name, functools.partial(time_list_op, group, name, make))

@@ -13,15 +13,15 @@ import gemscopy
 
 from .results import Job, Result, require_same_bits
 
-ROUNDS, DECODED_TOKENS = 31, 16
+ROUNDS, DECODED_TOKENS = 11, 16
 Step = Callable[[], Tensor]
 
 
-def _model(architecture: str, config: str, **options: Any) -> Any:
+def _model(architecture: str, config: str, dtype: torch.dtype = torch.float16, **options: Any) -> Any:
     import transformers
 
     with torch.device("cuda"):
-        return getattr(transformers, architecture)(getattr(transformers, config)(**options)).half().eval()
+        return getattr(transformers, architecture)(getattr(transformers, config)(**options)).to(dtype).eval()
 
 
 def _tokens(batch: int, length: int) -> Tensor:
@@ -37,7 +37,7 @@ def _images(count: int) -> Tensor:
 
 
 def _llama() -> Any:
-    sizes = {"num_hidden_layers": 8, "hidden_size": 2048, "intermediate_size": 8192}
+    sizes: dict[str, Any] = {"num_hidden_layers": 8, "hidden_size": 2048, "intermediate_size": 8192}
     return _model("LlamaForCausalLM", "LlamaConfig", num_attention_heads=32, num_key_value_heads=8, **sizes)
 
 
@@ -66,6 +66,45 @@ def _super_resolution() -> Step:
     return functools.partial(torch.nn.Sequential(*layers).cuda().half(), images)
 
 
+def _whisper_beams() -> Step:
+    sizes = {"d_model": 768, "encoder_layers": 12, "decoder_layers": 6}
+    for part in ("encoder", "decoder"):
+        sizes |= {f"{part}_attention_heads": 12, f"{part}_ffn_dim": 3072}
+    model = _model("WhisperForConditionalGeneration", "WhisperConfig", torch.bfloat16, **sizes)
+    clips = torch.randn(8, 80, 3000, device="cuda", dtype=torch.bfloat16)
+    return lambda: model.generate(clips, num_beams=5, min_new_tokens=DECODED_TOKENS, max_new_tokens=DECODED_TOKENS)
+
+
+def _mixture_of_experts() -> Step:
+    sizes = {"num_hidden_layers": 2, "hidden_size": 2048, "num_experts": 64, "num_experts_per_tok": 8}
+    return _encoder(_model("Qwen3MoeModel", "Qwen3MoeConfig", torch.bfloat16, **sizes), _tokens(8, 1024))
+
+
+def _graph_training() -> Step:
+    from torch_geometric import nn
+
+    nodes, width = 170_000, 256
+    layers = torch.nn.ModuleList(
+        [nn.SAGEConv(width, width), nn.GATConv(width, width // 8, 8), nn.GCNConv(width, width)]
+    )
+    optimizer = torch.optim.Adam(layers.cuda().parameters())
+    features, edges = torch.randn(nodes, width, device="cuda"), torch.randint(nodes, (2, 1_200_000), device="cuda")
+    labels = torch.randint(width, (nodes,), device="cuda")
+
+    @torch.enable_grad()
+    def train() -> Tensor:
+        x = features
+        for layer in layers:
+            x = layer(x, edges).relu()
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(x, labels)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return train
+
+
 MODELS: dict[str, Callable[[], Step]] = {
     "longformer_2x4096": lambda: _encoder(_longformer(), _tokens(2, 4096)),
     "swin_t_64": lambda: _encoder(_model("SwinModel", "SwinConfig"), _images(64)),
@@ -76,7 +115,11 @@ MODELS: dict[str, Callable[[], Step]] = {
     "vit_64": lambda: _encoder(_model("ViTModel", "ViTConfig"), _images(64)),
     "convnext_t_64": lambda: _encoder(_model("ConvNextModel", "ConvNextConfig"), _images(64)),
     "super_resolution_4": _super_resolution,
+    "whisper_5_beams_8": _whisper_beams,
+    "qwen3_moe_prefill_8x1024": _mixture_of_experts,
+    "graph_training_170000": _graph_training,
 }
+TRAINING = ("graph_training_170000",)  # each step changes the weights, and aten's sums are in no fixed order
 
 
 def _timed(step: Step) -> tuple[float, Tensor]:
@@ -85,6 +128,13 @@ def _timed(step: Step) -> tuple[float, Tensor]:
     output = step()
     torch.cuda.synchronize()
     return (time.perf_counter() - start) * 1e6, output
+
+
+def _busy_time(step: Step) -> float:
+    """Microseconds for which the GPU runs kernels or copies."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        _timed(step)
+    return float(sum(event.self_device_time_total for event in profile.key_averages()))
 
 
 @torch.no_grad()
@@ -97,11 +147,17 @@ def time_model(name: str) -> Result:
         plain_time, expected = _timed(step)
         with gemscopy.override():
             our_time, actual = _timed(step)
-        require_same_bits(name, [actual], [expected])
+        if name not in TRAINING:
+            require_same_bits(name, [actual], [expected])
         times["aten"].append(plain_time)
         times["gemscopy"].append(our_time)
     medians = {contender: statistics.median(measured[1:]) for contender, measured in times.items()}
-    return Result("models", name, medians, {"launches": (gemscopy.stats()["launches"] - launches) // (ROUNDS + 1)})
+    launches = (gemscopy.stats()["launches"] - launches) // (ROUNDS + 1)
+    busy = {"aten": _busy_time(step)}
+    with gemscopy.override():
+        busy["gemscopy"] = _busy_time(step)
+    details = {"launches": launches, "busy": busy, "in GPU time": f"{busy['aten'] / busy['gemscopy']:.2f}x"}
+    return Result("models", name, medians, details)
 
 
 def jobs() -> Iterator[Job]:

@@ -11,7 +11,8 @@ from torch import Tensor
 
 import gemscopy
 
-from .random_calls import Call, random_call
+from .draw import Call
+from .random_calls import random_call
 from .results import kernels_since
 
 CALLS, ROUNDS = 6, 3
@@ -60,8 +61,8 @@ def _queued_times(call: Call) -> tuple[float, float]:
 def _describe(value: object) -> str:
     if isinstance(value, Tensor):
         return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}:{list(value.stride())}"
-    if isinstance(value, list) and value and (len(value) > 6 or isinstance(value[0], Tensor)):
-        return f"{len(value)} like {_describe(value[0])}"
+    if isinstance(value, list):
+        return f"{len(value)} like {_describe(value[0])}" if len(value) > 6 else f"[{', '.join(map(_describe, value))}]"
     return str(value)
 
 

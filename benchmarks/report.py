@@ -21,7 +21,9 @@ def case_line(result: Result) -> str:
         return f"{contender} {result.microseconds[contender]:.1f} us" + (f" ({percent:.0f}%)" if percent else "")
 
     cells = ", ".join(cell(contender) for contender in CONTENDERS if contender in result.microseconds)
-    cells += "".join(f", {key} {value}" for key, value in result.details.items() if key.endswith("per piece"))
+    cells += "".join(
+        f", {key} {value}" for key, value in result.details.items() if key.endswith(("per piece", "GPU time"))
+    )
     return f"{result.name:38} {result.speedup:5.2f}x  {cells}"
 
 

@@ -12,9 +12,9 @@ namespace {
 using Counter = std::atomic<uint64_t>;
 
 constexpr std::array kReasonNames{
-    "not_cuda",  "cross_device",   "tensor_kind",   "conj_or_neg", "dtype",      "misaligned",
-    "no_driver", "driver_too_old", "no_code",       "load_failed", "compiler",   "vmap",
-    "invalid",   "foreign_memory", "torch_version", "layout",      "not_faster",
+    "not_cuda",       "cross_device", "tensor_kind", "conj_or_neg", "dtype",      "misaligned", "no_driver",
+    "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap",       "invalid",    "foreign_memory",
+    "torch_version",  "layout",       "not_faster",  "overlap",     "mask_index", "accumulate", "deterministic",
 };
 static_assert(kReasonNames.size() == static_cast<size_t>(engine::Reason::kCount));
 

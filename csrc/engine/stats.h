@@ -27,6 +27,10 @@ enum class Reason {
   kTorchVersion,
   kLayout,
   kNotFaster,
+  kOverlap,
+  kMaskIndex,
+  kAccumulate,
+  kDeterministic,
   kCount,
 };
 

@@ -4,8 +4,10 @@
 #include <array>
 #include <bit>
 #include <concepts>
+#include <cstring>
 #include <stdexcept>
 
+#include "layout/indexed.h"
 #include "layout/remap.h"
 #include "layout/windows.h"
 
@@ -100,6 +102,43 @@ struct Walk {
 
   const Dims& dims;
   int dst_shift, src_shift;
+};
+
+// See Note [Walking together]. The innermost strides are always written, and steps may wrap.
+struct Walks {
+  Walks(std::span<const Lockstep::Axis> axes, int sides) : axes(axes), sides(sides) {}
+
+  void write(Words words) const {
+    if (axes.empty()) return;
+    std::copy_n(axes[0].strides.begin(), sides, words.begin());
+    size_t end = sides;
+    for (size_t i = 1; i < axes.size(); ++i) {
+      const auto& [size, strides] = axes[i - 1];
+      if (end + 2 + sides > words.size()) throw std::logic_error("gemscopy: the planner gave a kernel too many axes");
+      write_magic(2 * size, words.subspan(end));
+      for (int side = 0; side < sides; ++side) words[end + 2 + side] = axes[i].strides[side] - size * strides[side];
+      end += 2 + sides;
+    }
+  }
+
+  std::span<const Lockstep::Axis> axes;
+  int sides;
+};
+
+// See Note [Keys].
+struct Keys {
+  Keys(const Indexed& job) : job(job) {}
+
+  void write(Words words) const {
+    for (int k = 0; k < job.key_count; ++k) {
+      const auto& [width, size, stride] = job.keys[k];
+      const auto address = static_cast<int64_t>(job.views.addresses[Indexed::kFirstKey + k]);
+      const int64_t values[] = {address, width, size, stride, job.wraps ? size : 0};
+      std::memcpy(words.data() + k * sizeof(values) / sizeof(uint32_t), values, sizeof(values));
+    }
+  }
+
+  const Indexed& job;
 };
 
 // See Note [Rules].

@@ -21,17 +21,17 @@ bool is_better_interleaved(const Join& join, const Thresholds& tuned) {
   return std::ranges::any_of(join.sources, splits_sectors) && std::ranges::none_of(join.sources, needs_tiles);
 }
 
-// The batch kernels move words in the destination's order. That is full speed for rows, and as good as `rows` for all
-// but large transposes.
+// The batch kernels move words in the destination's order. That is full speed for rows, and as good as `rows` for the
+// rest.
 bool add_if_better_alone(const Copy& copy, const Thresholds& tuned, Plan& plan) {
   const int64_t count = copy.dims.count();
   if (count < tuned.lone_transpose || (copy.has_contiguous_rows() && copy.dims[0].size > tuned.longest_cell))
     return false;
   add_best_copy(copy, tuned, plan);
   const Family family = plan.back().variant.family;
-  const bool is_better = family == Family::kGather ? count >= tuned.lone_gather
-                         : family == Family::kRows ? count >= tuned.lone_gather / 2 && sides_of(copy.dims)
-                                                   : family != Family::kBatch && family != Family::kBatchCast;
+  const bool is_better = family == Family::kGather
+                             ? count >= tuned.lone_gather
+                             : family != Family::kRows && family != Family::kBatch && family != Family::kBatchCast;
   if (!is_better) plan.drop_back();
   return is_better;
 }

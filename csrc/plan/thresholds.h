@@ -84,6 +84,15 @@ namespace gemscopy::plan {
   X(thin_borders, kNothing, 1.25)        /* result over source, up to which the borders may be moves too */            \
   X(scattered_window_bytes, kNothing, 8) /* windows this far apart read a small part of each sector */                 \
   X(many_taps, kNothing, 25) /* from here on, a thread that loops over a window's taps has little else to do */        \
+  /* Indices and masks. */                                                                                             \
+  X(widest_realigned_lookup, kNothing, 2) /* wider words are quick enough singly, where no store splits a sector */    \
+  X(widest_joined_step, kNothing, 2)      /* beyond it, a warp's loads for whole vectors span too many lines */        \
+  X(transposed_source, kNothing, 1 << 22) /* from here on, a masked move lets tiles transpose a source first */        \
+  X(staged_bytes_per_index, kNothing, 16) /* a row with fewer indices has many sectors that none touches */            \
+  X(slab_bytes, kCache, 9 << 20)          /* the part of a table that is best read at a time... */                     \
+  X(cached_table_bytes, kCache, 24 << 20) /* ...and the most that stays in the cache beside the result */              \
+  X(slab_row_bytes, kNothing, 2048)       /* the shortest that pays where there are as many indices as rows */         \
+  X(most_slab_overlap, kNothing, 0.05)    /* the share of a row that may be moved twice */                             \
   /* Lists. */                                                                                                         \
   X(lone_transpose, kNothing, 1 << 20) /* the sizes from which a piece repays a launch of its own */                   \
   X(lone_gather, kNothing, 1 << 23)                                                                                    \

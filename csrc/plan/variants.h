@@ -14,7 +14,7 @@ struct Variant {
   Family family;
   int src_width, dst_width;
   bool casts;
-  int vec, rank, block, block_b, threads, argument_bytes;
+  int vec, rank, block, block_b, threads, sides, argument_bytes;
   std::span<const Field> fields;
 };
 

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import torch
 
-from . import named, override
+from . import bad_indices, named, override
 from .run import run_seeds
 
 
@@ -19,6 +19,7 @@ def main():
         "--seed", type=int, default=random.randrange(2**40), help="the first case's seed; the rest follow it"
     )
     parser.add_argument("--override", action="store_true", help="make torch's own calls, with the override off and on")
+    parser.add_argument("--bad-indices", action="store_true", help="try doubtful indices, each in its own process")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument(
         "--interpreter", action="store_true", help="run the kernels on the CPU, slowly, in place of a GPU"
@@ -30,7 +31,7 @@ def main():
         parser.error("torch finds no CUDA GPU; pass --interpreter to run without one")
     device, most_elements = ("cpu", 60_000) if options.interpreter else ("cuda", 400_000)
     os.environ["TORCH_CPP_LOG_LEVEL"] = "ERROR"  # every resize of an out would print a warning
-    run_case = (override if options.override else named).run_case
+    run_case = (bad_indices if options.bad_indices else override if options.override else named).run_case
     seeds = range(options.seed, options.seed + options.cases)
     print(f"{options.cases} cases from seed {options.seed} on {device}", flush=True)
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
@@ -49,7 +50,7 @@ def main():
     )
     print(f"{kernels.total()} launches of {len(kernels)} variants; fallbacks: {dict(fallbacks)}")
     if faults:
-        flags = " --override" * options.override + " --interpreter" * options.interpreter
+        flags = "".join(f" --{flag.replace('_', '-')}" for flag, value in vars(options).items() if value is True)
         print(f"repeat one with: scripts/fuzz --cases 1 --seed SEED{flags}")
     return 1 if faults else 0
 

@@ -17,7 +17,7 @@ from support.oracle import storage_bytes
 from support.seam import planned_as_larger
 from support.tensors import FLOATS, foreign
 
-from . import as_on_gpu
+from . import as_on_gpu, indexed_draws
 from .atens_split import is_unsafe_to_run, mended
 from .draws import Spec, fill_buffer, overload_of
 from .override_draws import DRAWS, ODD_DTYPES, OverrideDraw
@@ -52,6 +52,8 @@ def function_of(name, is_boxed):
     """torch's own functions turn C++ warnings into Python's. torch.ops passes lists boxed."""
     op = name.split(".")[0]
     function = getattr(torch, op, None) or getattr(torch.Tensor, op, None)
+    # Those two take lists with None in them through torch.ops alone.
+    is_boxed = is_boxed or op in ("index", "_index_put_impl_")
     return overload_of(torch.ops.aten, name) if is_boxed or function is None else function
 
 
@@ -61,6 +63,14 @@ def noise_buffer(dtype, length, generator, device):
     if length == 0:
         return torch.empty(0, dtype=dtype, device=device)
     return fill_buffer(dtype, length, generator, device)
+
+
+def buffers_of(draw, seed, device):
+    generator = torch.Generator(device).manual_seed(seed)
+    buffers = [noise_buffer(dtype, length, generator, device) for dtype, length in draw.buffers]
+    for spec, values in draw.contents.items():
+        indexed_draws.store(buffers[spec.buffer], spec.layout, values)
+    return buffers
 
 
 def copy_of(buffer, home):
@@ -143,6 +153,10 @@ def races_in_aten(name, arguments, tensors_after):
     read = [spec for spec in tree_leaves(args[0 if "out" in kwargs else 1 :]) if isinstance(spec, Spec)]
     specs = [spec for spec in tree_leaves(arguments) if isinstance(spec, Spec)]
     resized = [spec for spec, after in zip(specs, tensors_after, strict=False) if after.shape != spec.layout.shape]
+    if name in indexed_draws.DRAWS and any(
+        len(set(places(dst.layout))) < math.prod(dst.layout.shape) for dst in written if 0 in dst.layout.stride
+    ):
+        return True
     for (i, dst), (j, other) in itertools.product(enumerate(written), enumerate(read + written)):
         is_own_source = i == j and name != SPLIT_OUT and dst.layout.stride == other.layout.stride
         is_in_place = is_own_source and dst.layout.offset == other.layout.offset and "out" in kwargs
@@ -179,19 +193,32 @@ def drop_spare_storage(outcome):
     outcome.memory[-1] = outcome.memory[-1][: outcome.tensors[-1].nbytes]
 
 
-def difference(name, arguments, ours, theirs, is_served_on_cpu):
+def drop_spared_waits(ours, theirs):
+    """aten waits for the GPU to upload or fetch a single value, where we need not."""
+    waits = [[warning for warning in side.facts["warnings"] if "synchroniz" in warning[1]] for side in (ours, theirs)]
+    for wait in waits[1][len(waits[0]) :]:
+        theirs.facts["warnings"].remove(wait)
+
+
+def difference(name, arguments, ours, theirs, seen, device):
+    is_served = seen.launches > 0
+    is_served_on_cpu = is_served and device == "cpu" and (not seen.fallbacks or name in indexed_draws.DRAWS)
+    if is_served and device == "cpu" and as_on_gpu.lacks_dtype(theirs):
+        return None
     if name == "im2col.default" and ours.facts["error"] is None is theirs.facts["error"]:
         drop_spare_storage(ours)
         drop_spare_storage(theirs)
     if is_served_on_cpu and ours.facts["error"] is None is theirs.facts["error"]:
         as_on_gpu.amend(name, arguments[0], ours, theirs)
+    if is_served and name in indexed_draws.DRAWS:
+        drop_spared_waits(ours, theirs)
     for fact, expected in theirs.facts.items():
         if ours.facts[fact] != expected:
             pairs = (
                 zip(ours.facts[fact], expected, strict=True) if fact == "tensors" else [(ours.facts[fact], expected)]
             )
             return "the override gives {}, and aten {}".format(*next(pair for pair in pairs if pair[0] != pair[1]))
-    if races_in_aten(name, arguments, theirs.tensors):
+    if "overlap" in seen.fallbacks or races_in_aten(name, arguments, theirs.tensors):
         return None
     if ours.peak_bytes > theirs.peak_bytes:
         return f"the override takes {ours.peak_bytes} bytes of GPU memory, and aten {theirs.peak_bytes}"
@@ -224,15 +251,18 @@ def run_case(seed, device, most_elements):
     is_gpu_split = name == SPLIT_OUT and device == "cuda"
     if is_gpu_split and is_unsafe_to_run(draw, arguments, mode):
         return run_case(seed + 2**50, device, most_elements)
-    generator = torch.Generator(device).manual_seed(seed)
-    buffers = [noise_buffer(dtype, length, generator, device) for dtype, length in draw.buffers]
+    buffers = buffers_of(draw, seed, device)
     call = arguments, buffers, draw.homes, mode, device
     stream = behind_slow_work() if draw.rarely(0.02) and device == "cuda" else plain()
     with stream, planned_as_larger(draw.rng.choice(SCALES)), activity() as seen:
         ours = attempt(function, *call, gemscopy.override)
-    theirs = attempt(mended(function) if is_gpu_split and not seen.fallbacks else function, *call, plain)
+    if is_gpu_split and not seen.fallbacks:
+        function = mended(function)
+    elif name.startswith("index.") and device == "cpu" and seen.launches and not seen.fallbacks:
+        function = as_on_gpu.with_alike_indices(function)
+    theirs = attempt(function, *call, plain)
     if "host" in draw.homes.values() and device == "cuda":
         torch.cuda.synchronize()
-    fault = difference(name, arguments, ours, theirs, device == "cpu" and seen.launches and not seen.fallbacks)
+    fault = difference(name, arguments, ours, theirs, seen, device)
     details = str((mode, dict(seen.fallbacks), arguments, draw.buffers, draw.homes))[:1200]
     return name, theirs.facts["error"] is None, fault and f"seed {seed}: {name}: {fault}\n  {details}"

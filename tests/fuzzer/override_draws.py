@@ -8,6 +8,7 @@ import torch
 
 from support.tensors import CASTABLE, OTHER_FLOAT8, Layout
 
+from . import indexed_draws
 from .draws import FORMATS, VALUES, Draw, Spec, draw_cat, draw_fill, draw_foreach, draw_pair, draw_split, with_size
 
 OPAQUE = [torch.bits8, torch.bits16, torch.float4_e2m1fn_x2, torch.uint4]  # to cast one is a device-side assert
@@ -20,6 +21,7 @@ class OverrideDraw(Draw):
     def __init__(self, seed, most_elements):
         super().__init__(seed, most_elements)
         self.homes = {}
+        self.contents = {}  # the values of index tensors, by spec
         self.packing = self.rng.choice([None, None, None, "contiguous", "contiguous", "dense"])
         self.oddness = self.rng.choice([0, 0, 0, 0, 0.15])
         if self.rarely(0.05):
@@ -245,6 +247,7 @@ def draw_to_copy(draw):
 
 
 DRAWS = {
+    **indexed_draws.DRAWS,
     "copy_.default": draw_copy,
     "_foreach_copy_.default": draw_foreach_copy,
     "clone.default": lambda draw: ((draw.source(),), {"memory_format": draw_format(draw)}),

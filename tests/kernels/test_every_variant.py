@@ -1,6 +1,6 @@
 """Every compiled variant is launched, and is right. A variant that no layout here reaches should be deleted.
 
-test_remap.py, test_windows.py and test_interleave.py do the same for their families.
+The families that only the override uses have files of their own that do the same.
 """
 
 import functools
@@ -75,7 +75,7 @@ def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
 COPY_VARIANTS = [
     variant
     for variant in VARIANTS
-    if not variant.family.startswith(("fill", "batch", "remap", "windows", "interleave"))
+    if not variant.family.startswith(("fill", "batch", "remap", "windows", "interleave", "indexed", "masked"))
 ]
 FILL_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("fill")]
 BATCH_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("batch")]

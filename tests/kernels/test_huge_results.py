@@ -20,6 +20,9 @@ CALLS = {
     "select_backward": ((4099, 1025, 345), "remap", lambda x: aten.select_backward(x, [*x.shape, 3], 3, 1)),
     "im2col": ((4099, 3, 199, 201), "windows", lambda x: F.unfold(x > 127, 3, padding=1)),
     "stack": ((4099, 1025, 345), "interleave", lambda x: torch.stack([x, ~x, x], -1)),
+    "lookup": ((4099, 512, 1031), "indexed", lambda x: x[:, torch.arange(1025, device="cuda") * 7 % 512]),
+    "columns": ((4099, 1025, 345), "indexed", lambda x: x[..., torch.arange(1031, device="cuda") * 7 % 345]),
+    "masked_fill": ((4099, 1025, 1031), "masked", lambda x: x.masked_fill(x[:, :1] > 127, 3)),
     "chunk_cat": ((4099, 511, 1031), "", lambda x: torch._chunk_cat([x, ~x], 1, 8)),
 }
 
@@ -63,3 +66,16 @@ def test_planes_far_apart_take_one_launch(apart, dtype, family):
         result = gemscopy.copy_(torch.empty(source.shape, dtype=dtype, device="cuda"), source)
     assert seen.launches == 1 and seen.ran(family)
     assert torch.equal(result, source.to(dtype))
+
+
+@pytest.mark.parametrize("shape", [(2**32 + 999,), (4200001, 1031), (4200001, 1024), (3, 2**31 + 5)], ids=str)
+def test_tables_beyond_2_to_the_32_bytes(shape):
+    table = random_bytes(*shape)
+    dim, step = shape.index(max(shape)), max(shape) // 1000
+    index = torch.arange(max(shape) - 1 - 999 * step, max(shape), step, device="cuda")
+    picked = table.movedim(dim, 0)[index[0].item() :: step].movedim(0, dim)
+    expected = picked.clone()
+    with gemscopy.override(), on_kernels():
+        result = table.index_select(dim, index)
+        table.index_copy_(dim, index, ~expected)
+    assert torch.equal(result, expected) and torch.equal(picked, ~expected)

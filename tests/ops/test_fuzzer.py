@@ -5,7 +5,7 @@ import torch
 
 import gemscopy
 from benchmarks import random_calls
-from fuzzer import named, override, override_draws
+from fuzzer import bad_indices, named, override, override_draws
 from fuzzer.run import run_seeds
 from support.backends import activity
 from support.dispatcher import replaced_ops
@@ -27,6 +27,12 @@ def test_override(device, cases):
     assert not faults, faults[0]
     assert seen.launches > cases / 2 and {"invalid", "dtype", "foreign_memory"} <= set(seen.fallbacks)
     assert {name for name, is_valid in counts if is_valid} == set(override_draws.DRAWS)
+
+
+def test_bad_indices():
+    counts, faults, _ = run_seeds(bad_indices.run_case, range(200), "cpu", 4000)
+    assert not faults, faults[0]
+    assert {name for name, is_valid in counts if not is_valid} == set(bad_indices.NAMES)
 
 
 def test_every_replaced_op_has_a_draw(kernels):

@@ -57,8 +57,9 @@ def test_samples(kernels, name, dtype):
 
 def test_op_db_with_the_override_off_and_on(kernels):
     """A few of the ops that scripts/op-db runs."""
+    names = "cat hstack roll constant_pad_nd split_with_sizes_copy fill diag_embed index_select masked_fill"
     for index, info in enumerate(op_db):
-        if info.name in ("cat", "hstack", "roll", "constant_pad_nd", "split_with_sizes_copy", "fill", "diag_embed"):
+        if info.name in names.split():
             counts, faults = run_op(index, kernels.device, [torch.float32])
             assert not faults, faults[0]
             assert counts["samples with gradients"] > 0 and counts["launches of our kernels"] > 0

@@ -11,6 +11,7 @@
 #include "layout/cut.h"
 #include "layout/gaps.h"
 #include "layout/overlap.h"
+#include "plan/indexed_rules.h"
 #include "plan/planner.h"
 #include "plan/rules.h"
 
@@ -189,6 +190,37 @@ bool plan_random_remap() {
   return check_parts(plan_remap(remap, {}, {}), count * width);
 }
 
+// Both kinds of job, on the same random views. Returns whether they were cut.
+bool plan_random_lockstep() {
+  const Values sizes = edgy_values(1 + below(8));
+  const int width = 1 << below(5);
+  Lockstep views;
+  for (const int64_t size : sizes) views.push_back({size, {}});
+  for (int side = 0; side <= Masked::kSecond; ++side) {
+    Values strides = edgy_values(sizes.size());
+    for (int64_t& stride : strides) stride = below(3) == 0 ? 0 : below(2) != 0 ? 1 : stride;
+    if (std::ranges::count(sizes, 0) != 0 || !is_valid_view(sizes, strides, 0, 1 << 27, INT64_MAX)) return false;
+    for (size_t d = 0; d < sizes.size(); ++d) views[d].strides[side] = sizes[d] == 1 ? 0 : strides[d] * width;
+    views.addresses[side] = 4096 + width * below(2);
+  }
+  Indexed indexed{
+      below(2) != 0, false, width, views, 2, {{{8, 1 + below(9000), width}, {4, 3, int64_t{1} << 40}}}, 0, {}};
+  if (below(2) != 0) {
+    indexed.key_count = 1;
+    for (Lockstep::Axis& axis : indexed.views.axes()) axis.strides[Masked::kSecond] = 0;
+  }
+  indexed.normalize();
+  Masked masked{width, views, {}};
+  masked.normalize();
+  int64_t count = 0;
+  for_each_half(masked, [&](const Masked& part) { count += part.views.count(); });
+  REQUIRE(count == views.count());
+  check_plan(plan_indexed(indexed, {}, {}));
+  const Plan plan = plan_masked(masked, {}, {});
+  check_plan(plan);
+  return plan.size() > 1;
+}
+
 bool plan_random_windows() {
   const int width = 1 << below(5);
   const auto slide = [&] {
@@ -280,16 +312,19 @@ void check_that_planning_stays_off_the_heap() {
 
 int main() {
   check_that_planning_stays_off_the_heap();
-  int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, joins_cut = 0, nested = 0;
+  int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, joins_cut = 0, locksteps_cut = 0, nested = 0;
   for (int i = 0; i < 40000; ++i) {
     cut += plan_random_case();
     proved += check_overlap_proof();
     remaps_cut += plan_random_remap();
     if (i % 10 == 0) windows_cut += plan_random_windows();
     if (i % 10 == 0) joins_cut += plan_random_join();
+    locksteps_cut += plan_random_lockstep();
     nested += check_gaps();
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, joins_cut}) > 100 ? 0 : 1;
+  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, joins_cut, locksteps_cut}) > 100
+             ? 0
+             : 1;
 }

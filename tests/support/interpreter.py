@@ -84,7 +84,7 @@ def _interpreting(kernel):
         "create_masked_load": _load,
         "create_masked_store": _store,
         "create_ashr": _shift_right,
-        "options": dataclasses.replace(interpreter_builder.options, sanitize_overflow=False),
+        "options": dataclasses.replace(interpreter_builder.options, debug=True, sanitize_overflow=False),
     }
     try:
         with (

@@ -38,7 +38,8 @@ def funnel_shift(low, high, bits):
 
 def permute_bytes(low, high, selector):
     both = np.stack(np.broadcast_arrays(_data(low), _data(high)), axis=1).view(np.uint8)
-    picked = both[:, [selector >> shift & 7 for shift in (0, 4, 8, 12)]]
+    both = np.concatenate([both, (both >> 7) * np.uint8(255)], axis=1)
+    picked = both[:, [getattr(selector, "value", selector) >> shift & 15 for shift in (0, 4, 8, 12)]]
     return _tensor(np.ascontiguousarray(picked).view(np.uint32)[:, 0], tl.uint32)
 
 
@@ -97,6 +98,18 @@ def _shared_bytes(base, offset, width):
     address = (_data(base).astype(np.int64) + (offset if isinstance(offset, int) else _data(offset))) & 0xFFFFFFFF
     assert not (address % width).any(), "a shared memory access is misaligned"
     return address[:, None] + np.arange(width)
+
+
+def copy_to_shared(place, address, count):
+    starts = _data(count) > 0
+    assert not (_data(address)[starts] % 16).any() and (_data(count) <= 16).all(), "a copy is not of one chunk"
+    wanted = np.arange(16) < _data(count)[:, None]
+    chunks = program.load(_data(address)[:, None] + np.arange(16), wanted, np.uint8, np.uint8(0))
+    program.shared[_shared_bytes(place, 0, 16)[starts]] = chunks[starts]
+
+
+def wait_for_copies():
+    """The twin's copies are done at once."""
 
 
 def load_shared(base, offset, word):

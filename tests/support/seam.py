@@ -10,7 +10,8 @@ SIZES = """
     small_copy medium_copy ragged_tile_copy large_copy cached_bytes many_waves_bytes boxes_to_fill_gpu
     led_bytes lead_bytes gap_lead_bytes shortest_period_bytes many_repeats_bytes bytes_for_each_slow_repeat
     slow_remap_bytes transposed_remap slow_reads ragged_byte_piece ragged_piece_bytes padded_piece_bytes
-    interleaved_bytes tiles_to_fill_gpu
+    interleaved_bytes tiles_to_fill_gpu slab_bytes cached_table_bytes
+    transposed_source lone_transpose
 """.split()  # noqa: SIM905
 
 _in_force = {}

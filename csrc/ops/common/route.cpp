@@ -3,8 +3,6 @@
 namespace gemscopy::ops {
 namespace {
 
-constexpr int64_t kMostDimsInAten = 25;  // its CUDA kernels may refuse more
-
 bool is_flat_copy(const Tensor& dst, const Tensor& src) {
   if (dst.dtype() != src.dtype() || dst.numel() != src.numel() || !dst.is_non_overlapping_and_dense()) return false;
   for (int64_t dim = -src.dim(); dim < 0; ++dim) {
@@ -82,9 +80,7 @@ bool fits_atens_ints(at::IntArrayRef sizes) {
 bool is_copied_in_parts(const Tensor& src) { return is_foreign(src) || kernel_obstacle(src, src); }
 
 void bump_as_nested_op(const Tensor& written) {
-  if (!c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::ADInplaceOrView)) {
-    written.unsafeGetTensorImpl()->bump_version();
-  }
+  if (is_tracking_nested_ops()) written.unsafeGetTensorImpl()->bump_version();
 }
 
 }  // namespace gemscopy::ops

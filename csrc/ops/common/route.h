@@ -5,6 +5,8 @@
 
 namespace gemscopy::ops {
 
+inline constexpr int64_t kMostDimsInAten = 25;  // its CUDA kernels may refuse more
+
 struct Route {
   Obstacle obstacle;
   bool is_in_parts = false;
@@ -49,6 +51,9 @@ bool fits_atens_ints(at::IntArrayRef sizes);
 bool is_copied_in_parts(const Tensor& src);
 
 // Where aten's kernel writes by calling another op, that op bumps the version unless the caller has turned this off.
+inline bool is_tracking_nested_ops() {
+  return !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::ADInplaceOrView);
+}
 void bump_as_nested_op(const Tensor& written);
 
 }  // namespace gemscopy::ops

@@ -86,6 +86,7 @@ Result serve(const auto& pass_on, auto&&... args) {
       route = declined.reason;
     }
   }
+  op.reset();  // it may hold temporaries
   const Counted counted(*route.obstacle);
   return pass_on();
 }

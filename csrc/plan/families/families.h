@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "layout/join.h"
+#include "layout/masked.h"
 #include "plan/plan.h"
 #include "plan/thresholds.h"
 
@@ -74,5 +75,17 @@ void add_windows(const Windows& windows, const Thresholds& tuned, Plan& plan);
 // interleave.cpp. It can run every join of so many sources.
 size_t most_interleaved_sources();
 void add_interleave(const Join& join, const Thresholds& tuned, Plan& plan);
+
+// indexed.cpp. `add_indexed` can run every job.
+void add_indexed(const Indexed& job, const Pattern& constant, Plan& plan);
+bool add_indexed_joined(const Indexed& job, Plan& plan);
+bool add_indexed_ragged(const Indexed& job, const Pattern& constant, Plan& plan);
+bool add_indexed_staged(const Indexed& job, const Thresholds& tuned, Plan& plan);
+
+// masked.cpp. So can `add_masked_elements`.
+using Constants = std::array<Pattern, 2>;
+bool add_masked_vectors(const Masked& job, const Constants& constants, Plan& plan);
+void add_masked_elements(const Masked& job, const Constants& constants, Plan& plan);
+bool add_masked_joined(const Masked& job, const Constants& constants, Plan& plan);
 
 }  // namespace gemscopy::plan

@@ -1,0 +1,87 @@
+#include "layout/lockstep.h"
+
+namespace gemscopy::layout {
+namespace {
+
+using Axis = Lockstep::Axis;
+
+// Unsigned, since a size times its stride may pass 2^63 even though the extent does not.
+bool continues(const Axis& inner, const Axis& outer) {
+  return std::ranges::equal(inner.strides, outer.strides,
+                            [&](uint64_t stride, uint64_t next) { return stride * inner.size == next; });
+}
+
+int64_t longest_reach(const Axis& axis) { return (axis.size - 1) * std::ranges::max(axis.strides); }
+
+}  // namespace
+
+Axis Lockstep::take(int i) {
+  const Axis taken = axes_[i];
+  std::shift_left(axes_.begin() + i, axes_.begin() + rank_--, 1);
+  return taken;
+}
+
+void Lockstep::merge() {
+  size_t kept = 0;
+  for (const Axis& axis : axes()) {
+    if (axis.size == 1) continue;
+    if (kept > 0 && continues(axes_[kept - 1], axis)) {
+      axes_[kept - 1].size *= axis.size;
+    } else {
+      axes_[kept++] = axis;
+    }
+  }
+  rank_ = kept;
+  if (rank_ == 0) push_back({1, {}});
+}
+
+int64_t Lockstep::count() const {
+  int64_t count = 1;
+  for (const Axis& axis : axes()) count *= axis.size;
+  return count;
+}
+
+int64_t Lockstep::reach(int side) const {
+  int64_t bytes = 0;
+  for (const Axis& axis : axes()) bytes += (axis.size - 1) * axis.strides[side];
+  return bytes;
+}
+
+int Lockstep::row_alignment(int side) const {
+  uint64_t bits = addresses[side] | kVectorBytes;
+  for (const Axis& axis : axes().subspan(1)) bits |= axis.strides[side];
+  return 1 << std::countr_zero(bits);
+}
+
+bool Lockstep::is_dense(int side, int width) const {
+  int64_t run = width;
+  for (const Axis& axis : axes()) {
+    if (axis.strides[side] != run) return false;
+    run *= axis.size;
+  }
+  return true;
+}
+
+bool Lockstep::fits_one_launch() const {
+  // Where a table repeats its rows, no reach bounds the count, and kernels double theirs.
+  if (count() > kLaunchLimit / 2) return false;
+  for (int side = 0; side < kMostSides; ++side) {
+    if (reach(side) >= kLaunchLimit) return false;
+  }
+  return true;
+}
+
+Lockstep Lockstep::halve() {
+  Axis* cut = &*std::ranges::max_element(axes(), {}, longest_reach);
+  if (longest_reach(*cut) < kLaunchLimit / kMostAxes) cut = &*std::ranges::max_element(axes(), {}, &Axis::size);
+  const int64_t half = cut->size > 2 * kSectorBytes ? cut->size / 2 / kSectorBytes * kSectorBytes : cut->size / 2;
+  Lockstep second = *this;
+  second[cut - axes_.data()].size -= half;
+  for (int side = 0; side < kMostSides; ++side) second.addresses[side] += half * cut->strides[side];
+  cut->size = half;
+  merge();
+  second.merge();
+  return second;
+}
+
+}  // namespace gemscopy::layout

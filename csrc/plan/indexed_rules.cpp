@@ -1,0 +1,115 @@
+#include "plan/indexed_rules.h"
+
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+#include "plan/list_rules.h"
+#include "plan/reads.h"
+
+namespace gemscopy::plan {
+namespace {
+
+// Staging reads whole rows of the table, so the indices must touch most of their sectors anyway.
+bool staging_pays(const Indexed& job, const Thresholds& tuned) {
+  const int64_t wanted = job.views[0].size, row_bytes = job.keys[0].size * job.width;
+  return job.is_keyed(job.views[0]) && row_bytes >= tuned.long_row_bytes && wanted >= tuned.fair_run &&
+         wanted * tuned.staged_bytes_per_index >= row_bytes;
+}
+
+// A write's rows split sectors at any width, and only the ragged kernel asks for those early.
+bool realigning_pays(const Indexed& job, const Thresholds& tuned) {
+  if (job.is_lookup) return job.width <= tuned.widest_realigned_lookup;
+  return job.width < kVectorBytes &&
+         (job.views[0].size >= tuned.shortest_ragged_row || job.row_bytes() >= tuned.long_row_bytes);
+}
+
+// Where rows are read more than once, a few columns of all of them at a time let the table stay in the cache. The more
+// often they are read, the shorter the pieces that pay. Slabs are all of one size, so each may overlap the next a
+// little.
+void cut_into_slabs(Indexed& job, const Thresholds& tuned) {
+  if (!job.is_lookup || job.views.rank() != 2 || job.views[1].strides[Indexed::kSrc] != 0) return;
+  Lockstep::Axis row = job.views[0];
+  double table_rows = 1;
+  for (const Indexed::Key& key : std::span(job.keys).first(job.key_count)) table_rows *= key.size;
+  const double column_bytes = table_rows * row.strides[Indexed::kSrc], reads = job.views[1].size / table_rows;
+  if (column_bytes * row.size <= tuned.cached_table_bytes) return;
+  const double shortest = std::max(tuned.slab_row_bytes / (reads * reads), tuned.long_row_bytes) / job.width;
+  const double columns = std::max(shortest, tuned.slab_bytes / column_bytes);
+  if (2 * columns > row.size || columns * column_bytes > tuned.cached_table_bytes) return;
+  const int64_t unit = std::gcd<int64_t>(row.size, kSectorBytes / job.width), units = row.size / unit;
+  const auto fewest = static_cast<int64_t>(std::ceil(row.size / columns));
+  const auto overlap = [&](int64_t slabs) { return units % slabs * (slabs - 1); };
+  const int64_t slabs = std::ranges::min(std::views::iota(fewest, fewest * 4 / 3 + 1), {}, overlap);
+  if (overlap(slabs) > units * tuned.most_slab_overlap) return;
+  const int64_t apart = units / slabs * unit;
+  job.views[0].size = row.size - (slabs - 1) * apart;
+  for (int64_t& stride : row.strides) stride *= apart;
+  job.views.push_back({slabs, row.strides});
+}
+
+void add_best_indexed(Indexed job, const Pattern& constant, const Thresholds& tuned, Plan& plan) {
+  const int64_t count = job.views.count();
+  if (count >= tuned.medium_copy && staging_pays(job, tuned) && add_indexed_staged(job, tuned, plan)) return;
+  if (count * job.width >= tuned.cached_bytes) {
+    if (realigning_pays(job, tuned) && (add_indexed_joined(job, plan) || add_indexed_ragged(job, constant, plan)))
+      return;
+    cut_into_slabs(job, tuned);
+  }
+  add_indexed(job, constant, plan);
+}
+
+Copy copy_into_dst(const Masked& job, Masked::Side source) {
+  Copy copy{job.views.addresses[Masked::kDst],
+            job.views.addresses[source],
+            job.width,
+            job.width,
+            {},
+            {},
+            job.storages[source]};
+  for (const auto& [size, strides] : job.views.axes())
+    copy.dims.push_back({size, strides[Masked::kDst], strides[source]});
+  simplify(copy);
+  return copy;
+}
+
+// A source that would be read across its rows is moved into the destination by tiles, and the rest is done in place.
+void transpose_first(Masked& job, const Thresholds& tuned, Plan& plan) {
+  if (std::ranges::any_of(Masked::kSources, [&](Masked::Side side) { return job.is_dst(side); })) return;
+  for (const Masked::Side source : Masked::kSources) {
+    const Copy copy = copy_into_dst(job, source);
+    if (job.is_constant(source) || !fits_one_launch(copy) || lines_read(copy, kWarp) < tuned.many_lines) continue;
+    if (!sides_of(copy.dims) || !add_if_better_alone(copy, tuned, plan)) continue;
+    job.views.addresses[source] = job.views.addresses[Masked::kDst];
+    for (Lockstep::Axis& axis : job.views.axes()) axis.strides[source] = axis.strides[Masked::kDst];
+    return job.views.merge();
+  }
+}
+
+bool joining_pays(const Masked& job, const Thresholds& tuned) {
+  return job.views.count() >= tuned.slow_reads && std::ranges::all_of(Masked::kRead, [&](Masked::Side side) {
+           return job.views[0].strides[side] <= tuned.widest_joined_step * job.width_of(side);
+         });
+}
+
+void add_best_masked(Masked job, const Constants& constants, const Thresholds& tuned, Plan& plan) {
+  if (job.views.count() >= tuned.transposed_source && job.width < 8) transpose_first(job, tuned, plan);
+  if (add_masked_vectors(job, constants, plan)) return;
+  if (!joining_pays(job, tuned) || !add_masked_joined(job, constants, plan)) add_masked_elements(job, constants, plan);
+}
+
+}  // namespace
+
+Plan plan_indexed(const Indexed& job, const Pattern& constant, const Thresholds& tuned) {
+  Plan plan;
+  for_each_half(job, [&](const Indexed& part) { add_best_indexed(part, constant, tuned, plan); });
+  return plan;
+}
+
+Plan plan_masked(const Masked& job, const Constants& constants, const Thresholds& tuned) {
+  Plan plan;
+  for_each_half(job, [&](const Masked& part) { add_best_masked(part, constants, tuned, plan); });
+  return plan;
+}
+
+}  // namespace gemscopy::plan

@@ -1,0 +1,71 @@
+"""Puts one doubtful index into a random call, which the override must refuse exactly when aten does.
+
+On a GPU a refusal ends the context, so each try has a process of its own, forked from one that has not used the GPU.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import re
+import tempfile
+
+import torch
+
+import gemscopy
+from support.backends import SCALES
+from support.seam import planned_as_larger
+
+from . import indexed_draws, override
+from .override_draws import OverrideDraw
+
+NAMES = [name for name in indexed_draws.DRAWS if not name.startswith(("masked", "where"))]
+REFUSAL = re.compile(r"out of (range|(DATA )?bounds)|device-side assert")
+
+
+def is_refused(seed, device, most_elements, switch):
+    draw = OverrideDraw(seed, most_elements)
+    name = draw.rng.choice(NAMES)
+    arguments = indexed_draws.DRAWS[name](draw)
+    for spec, values in draw.rng.sample(list(draw.contents.items()), min(len(draw.contents), 1)):
+        draw.contents[spec] = spoilt = values.clone(memory_format=torch.contiguous_format)
+        spoilt.view(-1)[:1] = draw.rng.choice([-1, -(2**31), 2**31 - 1, 2**20])
+    buffers = override.buffers_of(draw, seed, device)
+    function = override.function_of(name, is_boxed=False)
+    try:
+        with planned_as_larger(draw.rng.choice(SCALES)):
+            outcome = override.attempt(function, arguments, buffers, draw.homes, "plain", device, switch)
+        if device == "cuda":
+            torch.cuda.synchronize()
+        error = outcome.facts["error"]
+    except Exception as raised:  # the interpreter's assert, or the GPU's once the call has returned
+        error = raised
+    return name, None if "not implemented for" in str(error) else REFUSAL.search(str(error)) is not None
+
+
+def with_stderr(function, *arguments):
+    with tempfile.TemporaryFile("w+") as log:
+        os.dup2(log.fileno(), 2)
+        result = function(*arguments)
+        log.seek(0)
+        return result, log.read(2000)
+
+
+def in_own_processes(function, tries):
+    """For each list of arguments, the result and the start of what it wrote to stderr."""
+    with multiprocessing.get_context("fork").Pool(min(len(tries), 4), maxtasksperchild=1) as pool:
+        return pool.starmap(with_stderr, [(function, *arguments) for arguments in tries], chunksize=1)
+
+
+def run_case(seed, device, most_elements):
+    """As override.run_case. A call counts as valid if it is not refused."""
+    tries = [(seed, device, most_elements, switch) for switch in (gemscopy.override, contextlib.nullcontext)]
+    if device == "cuda":
+        ((name, ours), _), ((_, theirs), _) = in_own_processes(is_refused, tries)
+    else:
+        (name, ours), (_, theirs) = (is_refused(*one) for one in tries)
+    is_same = ours == theirs or (theirs is None and device == "cpu")
+    return (
+        name,
+        not theirs,
+        None if is_same else f"seed {seed}: {name}: refused by the override: {ours}; by aten: {theirs}",
+    )
