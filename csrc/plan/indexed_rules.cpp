@@ -17,16 +17,17 @@ bool staging_pays(const Indexed& job, const Thresholds& tuned) {
          wanted * tuned.staged_bytes_per_index >= row_bytes;
 }
 
-// A write's rows split sectors at any width, and only the ragged kernel asks for those early.
+// A write's rows split sectors at any width, and only the ragged kernel asks for those early. That gains nothing in
+// the cache, where wide words are quicker singly.
 bool realigning_pays(const Indexed& job, const Thresholds& tuned) {
   if (job.is_lookup) return job.width <= tuned.widest_realigned_lookup;
+  if (job.width >= 4 && 2 * job.views.count() * job.width < tuned.led_bytes) return false;
   return job.width < kVectorBytes &&
          (job.views[0].size >= tuned.shortest_ragged_row || job.row_bytes() >= tuned.long_row_bytes);
 }
 
 // Where rows are read more than once, a few columns of all of them at a time let the table stay in the cache. The more
-// often they are read, the shorter the pieces that pay. Slabs are all of one size, so each may overlap the next a
-// little.
+// often they are read, the shorter the pieces that pay. Slabs are of one size, so each may overlap the next.
 void cut_into_slabs(Indexed& job, const Thresholds& tuned) {
   if (!job.is_lookup || job.views.rank() != 2 || job.views[1].strides[Indexed::kSrc] != 0) return;
   Lockstep::Axis row = job.views[0];
