@@ -148,8 +148,8 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     assert stand_in(source=source).stats == THRESHOLDS
     smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
-    assert {name for name, factor in moved.items() if factor != 2} == {"cached_bytes", "led_bytes"}
-    assert moved["cached_bytes"] == moved["led_bytes"] == 10
+    by_cache = {name: factor for name, factor in moved.items() if factor != 2}
+    assert by_cache == pytest.approx(dict.fromkeys(["cached_bytes", "led_bytes", "slab_bytes", "cached_table_bytes"], 10))
     assert moved.keys() >= {"tiles_to_fill_gpu", "boxes_to_fill_gpu", "many_waves_bytes", "lead_bytes"}
     assert "tile_run" not in moved
 
