@@ -15,10 +15,11 @@ from .ptx import (
     prefetch,
     shared_memory,
     store_chunk,
+    store_shared_if,
     wait_for_copies,
 )
 from .ragged import seam_of_chunk, splice
-from .unaligned import chunk_of_row, last_word, load_bytes, store_bytes
+from .unaligned import chunk_of_row, last_chunk, last_word, load_bytes, store_bytes
 
 KEY_VALUES = tl.constexpr(arg.Keys.values_per_key)
 STAGED_INDICES = tl.constexpr(8)  # what a thread of indexed_staged loads before it waits
@@ -159,10 +160,38 @@ def indexed_ragged(
 
 
 @triton.jit
+def staged_chunk(index, src, held, row_bytes, chunks, src_step):
+    """A chunk's offset from `src`, and whether it holds some of a row."""
+    row, chunk = quotient_and_remainder(index, chunks)
+    into_row = 16 * chunk - ((src.to(tl.int32) + row * src_step) & 15)
+    return row * src_step + into_row, (row < held) & (into_row < row_bytes)
+
+
+@triton.jit
+def stage_rows(stage, src, src_end, held, row_bytes, chunks, src_step, THREADS: tl.constexpr):
+    """Copies the chunks that hold each row into shared memory. The source ends at the address `src_end`."""
+    whole = tl.minimum((src_end & -16) - src, 2**31 - 1).to(tl.int32)
+    for done in range(0, held * chunks[0], THREADS):
+        index = done + tl.arange(0, THREADS)
+        offset, is_wanted = staged_chunk(index, src, held, row_bytes, chunks, src_step)
+        copy_to_shared(stage + 16 * index, src + offset, is_wanted & (offset < whole))
+    if (held - 1) * src_step + row_bytes > whole:
+        last = last_chunk(src_end & -16, src_end.to(tl.int32) & 15)[1]
+        for done in range(0, held * chunks[0], THREADS):
+            index = done + tl.arange(0, THREADS)
+            offset, is_wanted = staged_chunk(index, src, held, row_bytes, chunks, src_step)
+            for k in tl.static_range(4):
+                word = last[k] + tl.full(index.shape, 0, tl.uint32)
+                store_shared_if(stage + 16 * index + 4 * k, word, tl.where(is_wanted, offset, whole - 1), whole, 4)
+    wait_for_copies()
+    tl.debug_barrier()
+
+
+@triton.jit
 def indexed_staged(
-    dst: arg.Address, src: arg.Address, keys: arg.Keys, rows: arg.Int, row_bytes: arg.Int, chunks: arg.Divisor,
-    vectors: arg.Int, team_size: arg.Divisor, teams: arg.Int, repeats: arg.Int, dst_step: arg.Int, src_step: arg.Int,
-    key_step: arg.Int, dims: arg.Walks,
+    dst: arg.Address, src: arg.Address, src_end: arg.Address, keys: arg.Keys, rows: arg.Int, row_bytes: arg.Int,
+    chunks: arg.Divisor, vectors: arg.Int, team_size: arg.Divisor, teams: arg.Int, repeats: arg.Int,
+    dst_step: arg.Int, src_step: arg.Int, key_step: arg.Int, dims: arg.Walks,
     DST: tl.constexpr, VEC: tl.constexpr, SIDES: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Looks up elements within rows that share their indices. The L1 cache would serve one line at a time.
@@ -175,15 +204,9 @@ def indexed_staged(
     src += offsets[1]
     held = tl.minimum(rows - offsets[3], teams * repeats)
     stage = shared_memory(BLOCK)
-    lane = tl.arange(0, THREADS)
-    for done in range(0, held * chunks[0], THREADS):
-        row, chunk = quotient_and_remainder(done + lane, chunks)
-        into_row = 16 * chunk - ((src.to(tl.int32) + row * src_step) & 15)
-        wanted = tl.where(row < held, tl.minimum(row_bytes - into_row, 16), 0)
-        copy_to_shared(stage + 16 * (done + lane), src + (row * src_step + into_row), wanted)
-    wait_for_copies()
-    tl.debug_barrier()
+    stage_rows(stage, src, src_end, held, row_bytes, chunks, src_step, THREADS)
 
+    lane = tl.arange(0, THREADS)
     team, member = quotient_and_remainder(lane, team_size)
     is_bad = lane < 0
     for done in range(0, vectors, team_size[0] * (STAGED_INDICES // VEC)):

@@ -151,12 +151,12 @@ def shared_memory(BYTES: tl.constexpr):
 
 
 @triton.jit
-def copy_to_shared(place, address, count):
-    """Starts to copy the first `count` bytes of an aligned chunk, if any, without a register."""
+def copy_to_shared(place, address, mask):
+    """Starts to copy an aligned chunk, without a register. To memcheck, a shorter copy still reads all 16 bytes."""
     tl.inline_asm_elementwise(
-        "{ .reg .pred p; setp.gt.s32 p, $3, 0; @p cp.async.cg.shared.global [$1], [$2], 16, $3; }",
+        "{ .reg .pred p; setp.ne.b32 p, $3, 0; @p cp.async.cg.shared.global [$1], [$2], 16; }",
         "=r,r,l,r",
-        [place, address, count],
+        [place, address, mask.to(tl.int32)],
         tl.int32,
         is_pure=False,
         pack=1,

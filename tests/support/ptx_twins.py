@@ -100,11 +100,10 @@ def _shared_bytes(base, offset, width):
     return address[:, None] + np.arange(width)
 
 
-def copy_to_shared(place, address, count):
-    starts = _data(count) > 0
-    assert not (_data(address)[starts] % 16).any() and (_data(count) <= 16).all(), "a copy is not of one chunk"
-    wanted = np.arange(16) < _data(count)[:, None]
-    chunks = program.load(_data(address)[:, None] + np.arange(16), wanted, np.uint8, np.uint8(0))
+def copy_to_shared(place, address, mask):
+    starts = _data(mask)
+    assert not (_data(address)[starts] % 16).any(), "a copy to shared memory is misaligned"
+    chunks = program.load(_data(address)[:, None] + np.arange(16), starts[:, None], np.uint8, np.uint8(0))
     program.shared[_shared_bytes(place, 0, 16)[starts]] = chunks[starts]
 
 

@@ -111,6 +111,7 @@ bool add_indexed_staged(const Indexed& job, const Thresholds& tuned, Plan& plan)
   plan.add(*variant, outer.count(),
            IndexedStagedArguments{.dst = job.views.addresses[kDst],
                                   .src = job.views.addresses[kSrc],
+                                  .src_end = job.src_end,
                                   .keys = job,
                                   .rows = rows.size,
                                   .row_bytes = row_bytes,
