@@ -28,11 +28,13 @@ def load_element(source, offset, wanted, pattern, DST: tl.constexpr):
 
 
 @triton.jit
-def select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, exists, DST: tl.constexpr):
-    """Loads both sources without waiting for the mask: a thread has too few bytes under way as it is."""
+def select_elements(
+    dst, mask, first, second, first_pattern, second_pattern, offsets, exists, WAITS: tl.constexpr, DST: tl.constexpr
+):  # fmt: skip
+    """Unless it waits for the mask, it loads both sources: a thread has too few bytes under way as it is."""
     is_set = tl.load(pointer(mask + offsets[1], 1), exists) != 0
-    if_set = load_element(first, offsets[2], exists, first_pattern, DST)
-    if_clear = load_element(second, offsets[3], exists, second_pattern, DST)
+    if_set = load_element(first, offsets[2], exists & is_set if WAITS else exists, first_pattern, DST)
+    if_clear = load_element(second, offsets[3], exists & ~is_set if WAITS else exists, second_pattern, DST)
     tl.store(pointer(dst + offsets[0], DST), tl.where(is_set, if_set, if_clear), exists)
 
 
@@ -100,14 +102,17 @@ def blend(bits, if_set, if_clear):
 @triton.jit
 def masked(
     dst: arg.Address, mask: arg.Address, first: arg.Address, second: arg.Address, first_pattern: arg.Pattern,
-    second_pattern: arg.Pattern, kept: arg.Int, count: arg.Int, dims: arg.Walks,
+    second_pattern: arg.Pattern, kept: arg.Int, waits: arg.Int, count: arg.Int, dims: arg.Walks,
     DST: tl.constexpr, VEC: tl.constexpr, SIDES: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Writes `count` aligned vectors, and reads only those that it needs. With VEC=1 it serves any layout."""
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     offsets = walk_together(index, dims, SIDES)
     if DST * VEC < 16:
-        select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, DST)
+        if waits != 0:
+            select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, True, DST)
+        else:
+            select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, False, DST)
     else:
         bits = widen_mask(load_vector(mask, offsets[1], dims[1], index < count, first_pattern, 1, VEC), DST, 4)
         has_set = (bits[0] | bits[1] | bits[2] | bits[3]) != 0
@@ -164,4 +169,4 @@ def masked_joined(
     if tl.program_id(0) == 0 and count % VEC != 0:
         index = count // VEC * VEC + tl.arange(0, THREADS)
         offsets = walk_together(index, dims, SIDES)
-        select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, DST)
+        select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, False, DST)

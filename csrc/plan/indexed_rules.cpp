@@ -35,7 +35,10 @@ void cut_into_slabs(Indexed& job, const Thresholds& tuned) {
   for (const Indexed::Key& key : std::span(job.keys).first(job.key_count)) table_rows *= key.size;
   const double column_bytes = table_rows * row.strides[Indexed::kSrc], reads = job.views[1].size / table_rows;
   if (column_bytes * row.size <= tuned.cached_table_bytes) return;
-  const double shortest = std::max(tuned.slab_row_bytes / (reads * reads), tuned.long_row_bytes) / job.width;
+  // Where a sector of the result belongs to two slabs, it is written in two parts, far apart in time.
+  const bool splits_sectors = (job.views.addresses[Indexed::kDst] | job.views[1].strides[Indexed::kDst]) % kSectorBytes;
+  const double shortest_bytes = tuned.slab_row_bytes / (splits_sectors ? std::min(reads * reads, 1.0) : reads * reads);
+  const double shortest = std::max(shortest_bytes, tuned.long_row_bytes) / job.width;
   const double columns = std::max(shortest, tuned.slab_bytes / column_bytes);
   if (2 * columns > row.size || columns * column_bytes > tuned.cached_table_bytes) return;
   const int64_t unit = std::gcd<int64_t>(row.size, kSectorBytes / job.width), units = row.size / unit;
@@ -93,10 +96,18 @@ bool joining_pays(const Masked& job, const Thresholds& tuned) {
          });
 }
 
+// Each element of such a source costs a sector.
+bool waiting_pays(const Masked& job) {
+  return std::ranges::any_of(Masked::kSources, [&](Masked::Side side) {
+    return job.views[0].strides[side] >= kSectorBytes && !job.is_dst(side);
+  });
+}
+
 void add_best_masked(Masked job, const Constants& constants, const Thresholds& tuned, Plan& plan) {
   if (job.views.count() >= tuned.transposed_source && job.width < 8) transpose_first(job, tuned, plan);
   if (add_masked_vectors(job, constants, plan)) return;
-  if (!joining_pays(job, tuned) || !add_masked_joined(job, constants, plan)) add_masked_elements(job, constants, plan);
+  if (joining_pays(job, tuned) && add_masked_joined(job, constants, plan)) return;
+  add_masked_elements(job, constants, waiting_pays(job), plan);
 }
 
 }  // namespace

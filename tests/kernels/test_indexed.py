@@ -82,10 +82,23 @@ def test_staged_rows_of_any_length(kernels, rows, size, picked):
     assert_same_bits(result, table.gather(2, index))
 
 
-@pytest.mark.parametrize(("columns", "written"), [(512, 512), (389, 392)])
-def test_a_table_that_outgrows_the_cache_is_read_in_slabs(kernels, columns, written):
-    """Slabs that do not divide a row overlap."""
-    table, index = values(16, kernels.device, 9, columns), torch.randint(9, (9,), device=kernels.device)
+@pytest.mark.parametrize("spare", range(16))
+def test_staged_rows_that_end_inside_the_storages_last_chunk(kernels, spare):
+    """The rows overlap, so several do."""
+    table = values(1, kernels.device, 304 + spare).unfold(0, 260, 1)
+    index = torch.arange(259, 159, -1, device=kernels.device)
+    result, seen = written_once(lambda table, index: table[:, index], table, index, scale=LARGE)
+    assert seen.ran("indexed_staged")
+    assert_same_bits(result, table[:, index])
+
+
+@pytest.mark.parametrize(
+    ("columns", "reads", "written", "is_cut"),
+    [(512, 1, 512, True), (389, 1, 392, True), (160, 2, 160, True), (161, 2, 161, False)],
+    ids=["evenly", "overlapping", "short", "not short where they would split sectors"],
+)
+def test_a_table_that_outgrows_the_cache_is_read_in_slabs(kernels, columns, reads, written, is_cut):
+    table, index = values(16, kernels.device, 9, columns), torch.randint(9, (9 * reads,), device=kernels.device)
     program.stores = stores = []
     try:
         with (
@@ -99,8 +112,9 @@ def test_a_table_that_outgrows_the_cache_is_read_in_slabs(kernels, columns, writ
         program.stores = None
     assert_same_bits(result, table[index])
     if kernels.name == "interpreter":
-        assert sum(map(len, stores)) == 9 * written * 16
-        assert stores[0].max() - stores[0].min() > columns * 16  # the first program moves on before a row ends
+        assert sum(map(len, stores)) == len(index) * written * 16
+        first_programs_words = len(stores[0]) // 4
+        assert (stores[0].max() - stores[0].min() > first_programs_words * 16) == is_cut
 
 
 @pytest.mark.parametrize("width", BY_WIDTH)
@@ -200,6 +214,9 @@ def test_an_index_out_of_range_is_a_device_side_assert():
         print(json.dumps(in_own_processes(error_of, tries)))
     """
     outcomes = json.loads(python(source, env=WITH_SUPPORT, cwd=Path(__file__).parent).stdout)
-    assert len(outcomes) == len(BAD_INDEX_CALLS)
-    for error, stderr in outcomes:
-        assert "device-side assert triggered" in error and "gemscopy: index out of range" in stderr
+    faults = {
+        name: (error, stderr)
+        for name, (error, stderr) in zip(BAD_INDEX_CALLS, outcomes, strict=True)
+        if "device-side assert triggered" not in str(error) or "gemscopy: index out of range" not in stderr
+    }
+    assert not faults, json.dumps(faults, indent=1)

@@ -5,7 +5,7 @@ import torch
 
 import gemscopy
 from aot_kernels.variants import VARIANTS
-from support.backends import SCALES, on_kernels, written_once
+from support.backends import SCALES, on_kernels, storage_ranges, written_once
 from support.memory import program
 from support.seam import planned_as_larger
 from support.tensors import BY_WIDTH, assert_same_bits, noise
@@ -63,6 +63,21 @@ def test_masked_fill_is_one_pass(kernels, width, length):
     result, seen = written_once(lambda source, mask: source.masked_fill(mask, 5), source, mask, scale=LARGE)
     assert seen.launches == 1
     assert_same_bits(result, source.masked_fill(mask.view(torch.uint8) != 0, 5))
+
+
+@pytest.mark.parametrize("width", BY_WIDTH)
+def test_a_scattered_source_is_read_only_where_it_is_chosen(kernels, width):
+    source, other = values(width, kernels.device, 37, 40).T, values(width, kernels.device, 40, 37)
+    mask = (torch.arange(37, device=kernels.device) < 20).expand(40, 37).contiguous()
+    chosen = source.data_ptr(), source[0, 20].data_ptr()
+    for operands in ((mask, source, other), (~mask, other, source)):
+        program.readable = [chosen, *storage_ranges(operands[0], other)]
+        try:
+            with gemscopy.override(), on_kernels():
+                result = torch.where(*operands)
+        finally:
+            program.readable = None
+        assert_same_bits(result, torch.where(*operands))
 
 
 def test_a_transposed_source_goes_through_tiles(kernels):

@@ -85,7 +85,8 @@ bool add_indexed_staged(const Indexed& job, const Thresholds& tuned, Plan& plan)
 // masked.cpp. So can `add_masked_elements`.
 using Constants = std::array<Pattern, 2>;
 bool add_masked_vectors(const Masked& job, const Constants& constants, Plan& plan);
-void add_masked_elements(const Masked& job, const Constants& constants, Plan& plan);
+// If it `waits` for the mask, it loads only the source that the mask chooses.
+void add_masked_elements(const Masked& job, const Constants& constants, bool waits, Plan& plan);
 bool add_masked_joined(const Masked& job, const Constants& constants, Plan& plan);
 
 }  // namespace gemscopy::plan

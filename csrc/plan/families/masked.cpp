@@ -6,7 +6,7 @@ namespace {
 
 using enum Masked::Side;
 
-bool add_masked(const Masked& job, const Constants& constants, int vec, Plan& plan) {
+bool add_masked(const Masked& job, const Constants& constants, int vec, bool waits, Plan& plan) {
   const Variant* variant = cheapest(variants_of(Family::kMasked, job.width, job.width), false, job.views.rank(),
                                     [&](const Variant& tried) { return tried.vec == vec ? tried.rank : kUnfit; });
   if (variant == nullptr) return false;
@@ -21,6 +21,7 @@ bool add_masked(const Masked& job, const Constants& constants, int vec, Plan& pl
                            .first_pattern = constants[0],
                            .second_pattern = constants[1],
                            .kept = job.is_dst(kFirst) | job.is_dst(kSecond) << 1,
+                           .waits = waits,
                            .count = views.count(),
                            .dims = {views.axes(), variant->sides}});
   return true;
@@ -36,11 +37,11 @@ bool add_masked_vectors(const Masked& job, const Constants& constants, Plan& pla
   };
   const auto is_readable = [&](Masked::Side side) { return job.views[0].strides[side] == 0 || is_whole(side); };
   return job.views[0].size % vec == 0 && is_whole(kDst) && std::ranges::all_of(Masked::kRead, is_readable) &&
-         add_masked(job, constants, vec, plan);
+         add_masked(job, constants, vec, /*waits=*/true, plan);
 }
 
-void add_masked_elements(const Masked& job, const Constants& constants, Plan& plan) {
-  add_masked(job, constants, 1, plan);
+void add_masked_elements(const Masked& job, const Constants& constants, bool waits, Plan& plan) {
+  add_masked(job, constants, 1, waits, plan);
 }
 
 bool add_masked_joined(const Masked& job, const Constants& constants, Plan& plan) {
