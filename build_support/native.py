@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import math
 import os
 import shlex
 import shutil
@@ -27,6 +28,8 @@ TORCH_HEADERS = """
 #include <torch/csrc/autograd/generated/Functions.h>
 #include <torch/library.h>
 """
+# Precompiled or not, their templates cost seconds in each translation unit, so a folder's files share a few units.
+FILES_PER_UNIT = 7
 
 
 def _jobs() -> int:
@@ -52,16 +55,35 @@ def _path(path: Path) -> str:
     return str(path).replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
 
 
-def _ninja_file(compiler: list[str], torch: Torch, generated: Path) -> str:
+def _write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def _write_torch_units(work: Path) -> list[Path]:
+    """Source files that between them include every file of the layers that use torch."""
+    units = []
+    for folder in (folder for layer in TORCH_LAYERS for folder in sorted((SOURCES / layer).glob("**/"))):
+        sources = sorted(folder.glob("*.cpp"))
+        count = math.ceil(len(sources) / FILES_PER_UNIT)
+        for index in range(count):
+            units.append(work / f"{'_'.join(folder.relative_to(SOURCES).parts)}_{index}.cpp")
+            includes = (f'#include "{source.relative_to(SOURCES)}"\n' for source in sources[index::count])
+            _write_if_changed(units[-1], "".join(includes))
+    return units
+
+
+def _ninja_file(compiler: list[str], torch: Torch, generated: Path, torch_units: list[Path]) -> str:
     flags = ["-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"]
     flags += [f"-I{folder}" for folder in (SOURCES, SOURCES / "include", generated)]
     flags += ["-isystem", str(torch.root / "include"), *shlex.split(os.environ.get("CXXFLAGS", ""))]
     link = ["-shared", "-s", f"-L{torch.root / 'lib'}", *shlex.split(os.environ.get("LDFLAGS", ""))]
     compiles = {f"{source.stem}.o": _path(source) for source in sorted(generated.glob("*.cpp"))}
-    for layer in (*TORCH_LAYERS, *PLAIN_LAYERS):
-        precompiled = " | torch_headers.h.gch\n  includes = -include torch_headers.h" if layer in TORCH_LAYERS else ""
+    for unit in torch_units:
+        compiles[f"{unit.stem}.o"] = f"{_path(unit)} | torch_headers.h.gch\n  includes = -include torch_headers.h"
+    for layer in PLAIN_LAYERS:
         for source in sorted((SOURCES / layer).rglob("*.cpp")):
-            compiles[str(source.relative_to(SOURCES).with_suffix(".o"))] = _path(source) + precompiled
+            compiles[str(source.relative_to(SOURCES).with_suffix(".o"))] = _path(source)
     builds = "".join(f"build {name}: compile {inputs}\n" for name, inputs in compiles.items())
     # The libraries find torch's beside their own package.
     return f"""
@@ -100,10 +122,8 @@ def build(torch: Torch, package: Path) -> None:
     kernels = [sys.executable, "-m", "aot_kernels", "--images", ROOT / "build" / "kernels", "--sources", generated]
     kernels += ["--jobs", str(_jobs()), "--arch", *map(str, targets.cubins), *(["--ptx"] if targets.ptx else [])]
     subprocess.run([str(word) for word in kernels], cwd=ROOT, check=True)
-    headers = work / "torch_headers.h"
-    if not headers.exists() or headers.read_text() != TORCH_HEADERS:
-        headers.write_text(TORCH_HEADERS)
-    (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated))
+    _write_if_changed(work / "torch_headers.h", TORCH_HEADERS)
+    (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated, _write_torch_units(work)))
     with (ROOT / "build" / "compile_commands.json").open("w") as commands:
         subprocess.run([ninja, "-t", "compdb", "compile"], cwd=work, stdout=commands, check=True)
     subprocess.run([ninja, "-j", str(_jobs())], cwd=work, check=True)

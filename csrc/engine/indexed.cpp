@@ -15,7 +15,7 @@ void launch(Indexed& job, const at::Tensor& dst, const plan::Pattern& constant) 
   launch_or_decline(machine, plan::plan_indexed(job, constant, machine.thresholds));
 }
 
-void move(Indexed job, const at::Tensor& dst, const at::Tensor& src) {
+void run_indexed(Indexed job, const at::Tensor& dst, const at::Tensor& src) {
   const layout::View read = Operand(src).to_read();
   job.views.addresses[Indexed::kSrc] = read.address;
   job.src_end = read.address + read.extent();
@@ -49,11 +49,11 @@ Indexed IndexedJob::layout_of(const at::Tensor& table, bool is_lookup, at::IntAr
 }
 
 void IndexedJob::look_up(const at::Tensor& dst, const at::Tensor& table) const {
-  move(layout_of(table, true, dst.strides()), dst, table);
+  run_indexed(layout_of(table, true, dst.strides()), dst, table);
 }
 
 void IndexedJob::write(const at::Tensor& table, const at::Tensor& src, at::IntArrayRef src_strides) const {
-  move(layout_of(table, false, src_strides), table, src);
+  run_indexed(layout_of(table, false, src_strides), table, src);
 }
 
 void IndexedJob::fill(const at::Tensor& table, const plan::ElementBytes& element) const {

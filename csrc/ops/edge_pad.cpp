@@ -13,7 +13,7 @@
 namespace gemscopy::ops {
 namespace {
 
-constexpr int64_t kLargestPad = 1 << 29;  // so that coordinates fit an int
+constexpr int64_t kLargestEdgePad = 1 << 29;  // so that coordinates fit an int
 
 // On a GPU the result is contiguous, whatever the input.
 struct EdgePad {
@@ -32,7 +32,7 @@ struct EdgePad {
     if (self.numel() == 0 || !at::native::canUse32BitIndexMath(self)) return Reason::kInvalid;
     for (int i = 0; i < rank; ++i) {
       const int64_t dim = self.dim() - 1 - i, size = self.size(dim), before = pad[2 * i], after = pad[2 * i + 1];
-      const int64_t most = edge == Rule::kReflect ? size - 1 : kLargestPad;
+      const int64_t most = edge == Rule::kReflect ? size - 1 : kLargestEdgePad;
       if (std::max(before, after) > most || std::min(before, after) < -size - most) return Reason::kInvalid;
       job.sizes[dim] += before + after;
       job.rules[dim] = {.shift = before, .edge = edge};

@@ -144,4 +144,5 @@ struct Declared {
 }  // namespace gemscopy::ops
 
 // Once in each op's file. The priority puts it before the registrations. Overloads are tried in this order.
-#define GEMSCOPY_OPS(...) [[gnu::init_priority(1000)]] const ::gemscopy::ops::declare::Declared<__VA_ARGS__> declared
+#define GEMSCOPY_OPS(...) \
+  [[gnu::init_priority(1000)]] const ::gemscopy::ops::declare::Declared<__VA_ARGS__> C10_ANONYMOUS_VARIABLE(declared)
