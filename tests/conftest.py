@@ -14,6 +14,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # The longest start first, so that no worker is left to finish one alone.
+    items.sort(key=lambda item: not (item.get_closest_marker("slow") or item.get_closest_marker("packages")))
     has_gpu = torch.cuda.is_available()
     for item in items:
         if item.get_closest_marker("gpu") and not has_gpu:

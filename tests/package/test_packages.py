@@ -1,5 +1,6 @@
-"""The build's choices, and a wheel, an sdist and a git URL, each installed into a new environment."""
+"""The build's choices, and installs into a new environment: of a wheel, and of an sdist's files from a git URL."""
 
+import shutil
 import sys
 import sysconfig
 import zipfile
@@ -73,12 +74,14 @@ def test_wheel(tmp_path, new_python):
 
 
 @pytest.mark.packages
-def test_sdist(tmp_path, new_python):
+def test_the_files_of_the_sdist_from_a_git_url(tmp_path, new_python):
+    """One build shows that the sdist lacks nothing and that a git URL works. It is spared compiling the kernels."""
     run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, ROOT)
     (sdist,) = tmp_path.glob("*.tar.gz")
-    assert "GPU architectures: 9.0" in install_and_run(new_python, sdist)
-
-
-@pytest.mark.packages
-def test_git_url(new_python):
-    assert "GPU architectures: 9.0" in install_and_run(new_python, f"git+file://{ROOT}")
+    shutil.unpack_archive(sdist, tmp_path)
+    repository = tmp_path / sdist.name.removesuffix(".tar.gz")
+    shutil.copytree(ROOT / "build" / "kernels", repository / "build" / "kernels")
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in (["init"], ["add", "--force", "."], ["commit", "--no-gpg-sign", "--message", "sdist"]):
+        run(*git, *command)
+    assert "GPU architectures: 9.0" in install_and_run(new_python, f"git+file://{repository}")
