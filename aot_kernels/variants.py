@@ -208,7 +208,7 @@ def _remaps() -> Iterator[Variant]:
     for family, rank, table_bytes in (("remap", 6, 0), ("windows", 0, 0), ("interleave", 0, 3968)):
         for width in (*WIDTHS, 16):
             shapes = [{1: (4, 8), 2: (8, 4)}.get(width, (16, 2))]
-            if family == "remap" and width < 4:
+            if family == "remap" and width <= 4:
                 shapes.append((16, 1))  # for a result that allows too few repeats
             for vector_bytes, at_once in shapes:
                 vec = vector_bytes // width
