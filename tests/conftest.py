@@ -5,6 +5,7 @@ import torch
 
 from support.backends import Backend
 from support.interpreter import interpreted
+from support.links import link_on
 
 ON_KERNELS = ["interpreter", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -44,3 +45,11 @@ def kernels(request):
 def backend(request):
     """As `kernels`, and also on plain CPU tensors."""
     yield from _backend(request.param)
+
+
+@pytest.fixture(params=[pytest.param("cpu", id="stand-in"), pytest.param("cuda", marks=pytest.mark.gpu)])
+def link(request):
+    """Runs a test on copies between a host and a GPU: behind the stand-in driver, and real ones."""
+    with link_on(request.param) as made:
+        yield made
+        made.finish()

@@ -13,6 +13,13 @@ Obstacle launch_fill(const Operand& dst, const plan::ElementBytes& element) {
   return machine.run(plan::plan_fill(dst.to_write(), element, machine.thresholds));
 }
 
+plan::ElementBytes host_element_as(const Operand& scalar, at::ScalarType dtype) {
+  const at::Tensor value = scalar.as_tensor().to(dtype);
+  plan::ElementBytes element{};
+  std::memcpy(element.data(), value.const_data_ptr(), value.itemsize());
+  return element;
+}
+
 void write_value(const Operand& dst, const at::Scalar& value) {
   Obstacle obstacle = fill_obstacle(dst.base);
   if (!obstacle) {

@@ -1,5 +1,6 @@
 #include "engine/list.h"
 
+#include "engine/host_list.h"
 #include "engine/move.h"
 #include "layout/overlap.h"
 #include "plan/planner.h"
@@ -10,7 +11,6 @@ namespace {
 // False if some piece cannot run on our kernels, or if `check_overlap` finds any. Then nothing has been written, but
 // every piece's storage has been checked.
 bool launch_together(at::ArrayRef<Transfer> transfers, bool check_overlap) {
-  if (transfers.empty()) return true;
   const c10::Device device = transfers[0].dst.base.device();
   const Machine& machine = machine_of(device);
   plan::ListPlanner planner(machine.thresholds);
@@ -18,7 +18,7 @@ bool launch_together(at::ArrayRef<Transfer> transfers, bool check_overlap) {
   for (auto* views : {&destinations, &sources}) views->reserve(check_overlap ? transfers.size() : 0);
   bool can_run = !machine.obstacle;
   for (const auto& [dst, src] : transfers) {
-    can_run &= dst.base.device() == device && src.base.device() == device && !element_obstacle(dst.base, src.base);
+    can_run &= dst.base.device() == device && !copy_obstacle(dst.base, src.base);
     if (dst.is_empty()) continue;
     const layout::View written = dst.to_write();  // first, since it may move a copy-on-write storage
     const layout::View read = src.to_read();
@@ -31,8 +31,14 @@ bool launch_together(at::ArrayRef<Transfer> transfers, bool check_overlap) {
   return can_run && !layout::any_may_overlap(destinations, sources) && !machine.run(planner.finish());
 }
 
+bool cross_together(at::ArrayRef<Transfer> transfers, bool non_blocking) {
+  if (!crosses_link(transfers[0].dst.base, transfers[0].src.base)) return false;
+  HostList list(transfers, non_blocking);
+  return list.is_possible() && !list.run();
+}
+
 void run_list(at::ArrayRef<Transfer> transfers, bool non_blocking, bool check_overlap) {
-  if (launch_together(transfers, check_overlap)) return;
+  if (transfers.empty() || cross_together(transfers, non_blocking) || launch_together(transfers, check_overlap)) return;
   for (const auto& [dst, src] : transfers) transfer(dst, src, non_blocking);
 }
 

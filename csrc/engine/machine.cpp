@@ -1,11 +1,13 @@
 #include "engine/machine.h"
 
+#include <ATen/core/CachingHostAllocator.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include <mutex>
 
 #include "engine/dtypes.h"
-#include "launch/gpu.h"
+#include "engine/link.h"
 
 namespace gemscopy::engine {
 namespace {
@@ -20,9 +22,19 @@ constexpr Runtime kTorch{
     .is_threads_own = [](int ordinal) { return ordinal == cuda()->getDevice().index(); },
     // Any call into a broken context fails, so this one raises in torch's own words.
     .raise_if_broken = [](int ordinal) { cuda()->queryStream(stream_of(ordinal)); },
+    .synchronize = [](int ordinal) { cuda()->synchronizeStream(stream_of(ordinal)); },
+    .allocate_pinned =
+        [](int ordinal, size_t bytes) {
+          const c10::DeviceGuard guard(stream_of(ordinal).device());
+          return at::getHostAllocator(c10::kCUDA)->allocate(bytes);
+        },
+    .record_pinned_use =
+        [](int ordinal, const c10::DataPtr& block) {
+          return at::getHostAllocator(c10::kCUDA)->record_event(block.get(), block.get_context(), stream_of(ordinal));
+        },
 };
 
-Machine idle_machine(Reason reason) { return {reason, {}, torch_saturates_e4m3(), nullptr}; }
+Machine idle_machine(Reason reason) { return {reason, {}, torch_saturates_e4m3(), nullptr, nullptr}; }
 
 }  // namespace
 
@@ -33,8 +45,13 @@ Obstacle Machine::run(const plan::Plan& plan) const {
   return std::nullopt;
 }
 
-Machine machine_on_gpu(int ordinal, Runtime runtime) {
-  const auto gpu = std::make_shared<launch::Gpu>(ordinal);
+void raise_as_torch(const launch::DriverError& error, int ordinal, const Runtime& runtime) {
+  if (error.is_fatal()) runtime.raise_if_broken(ordinal);
+  throw c10::AcceleratorError({__func__, __FILE__, __LINE__}, error.code, error.what());
+}
+
+Machine machine_on_gpu(const launch::Driver* driver, int ordinal, Runtime runtime) {
+  const auto gpu = std::make_shared<launch::Gpu>(driver, ordinal);
   switch (gpu->status()) {
     case launch::Status::kNoDriver:
       return idle_machine(Reason::kNoDriver);
@@ -49,16 +66,16 @@ Machine machine_on_gpu(int ordinal, Runtime runtime) {
     try {
       gpu->run(plan, runtime.current_stream(ordinal), runtime.is_threads_own);
       return std::nullopt;
-    } catch (const launch::DriverError& error) {
+    } catch (const launch::LoadError& error) {
       if (error.is_fatal()) runtime.raise_if_broken(ordinal);
-      if (dynamic_cast<const launch::LoadError*>(&error) == nullptr) {
-        throw c10::AcceleratorError({__func__, __FILE__, __LINE__}, error.code, error.what());
-      }
       TORCH_WARN_ONCE(error.what(), ". Falling back to aten.");
       return Reason::kLoadFailed;
+    } catch (const launch::DriverError& error) {
+      raise_as_torch(error, ordinal, runtime);
     }
   };
-  return {std::nullopt, plan::thresholds_for(gpu->facts()), torch_saturates_e4m3(), launch};
+  return {std::nullopt, plan::thresholds_for(gpu->facts()), torch_saturates_e4m3(), launch,
+          std::make_shared<Link>(gpu, runtime)};
 }
 
 // Machines are never freed: other threads, and destructors at exit, may still launch.
@@ -71,11 +88,12 @@ const Machine& real_machine_of(c10::Device device) {
   if (const Machine* machine = slot.load(std::memory_order_acquire)) return *machine;
   const std::lock_guard lock(opening);
   if (slot.load() == nullptr) {
-    slot.store(new Machine(machine_on_gpu(device.index(), kTorch)), std::memory_order_release);
+    slot.store(new Machine(machine_on_gpu(launch::driver_in(), device.index(), kTorch)), std::memory_order_release);
   }
   return *slot.load();
 }
 
 const Machine& (*machine_of)(c10::Device device) = real_machine_of;
+bool (*is_on_host)(const at::Tensor& tensor) = [](const at::Tensor& tensor) { return tensor.is_cpu(); };
 
 }  // namespace gemscopy::engine

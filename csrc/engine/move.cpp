@@ -5,6 +5,7 @@
 #include "engine/allocate.h"
 #include "engine/dtypes.h"
 #include "engine/fill.h"
+#include "engine/host_move.h"
 #include "layout/overlap.h"
 #include "plan/planner.h"
 
@@ -22,13 +23,6 @@ bool is_host_scalar(const Operand& dst, const Operand& src, bool non_blocking) {
   return src.sizes.empty() && src.base.is_cpu() && dst.base.is_cuda() && !fill_obstacle(dst.base) &&
          !element_obstacle(dst.base, src.base) && (!non_blocking || dst.base.dtype() == src.base.dtype()) &&
          !src.base.is_pinned();
-}
-
-Obstacle launch_host_scalar(const Operand& dst, const Operand& src) {
-  const at::Tensor value = src.as_tensor().to(dst.base.scalar_type());
-  plan::ElementBytes element{};
-  std::memcpy(element.data(), value.const_data_ptr(), value.itemsize());
-  return launch_fill(dst, element);
 }
 
 void copy_by_aten(Reason reason, const Operand& dst, const Operand& src, bool non_blocking) {
@@ -59,7 +53,7 @@ Obstacle element_obstacle(const at::Tensor& dst, const at::Tensor& src) {
 }
 
 Obstacle copy_obstacle(const at::Tensor& dst, const at::Tensor& src) {
-  if (dst.device() != src.device()) return Reason::kCrossDevice;
+  if (dst.device() != src.device() || (dst.is_cpu() && crosses_link(dst, src))) return Reason::kCrossDevice;
   const Obstacle obstacle = machine_of(dst.device()).obstacle;
   return obstacle ? obstacle : element_obstacle(dst, src);
 }
@@ -90,7 +84,10 @@ void transfer(const Operand& dst, const Operand& src, bool non_blocking) {
   if (kind == Way::kNothing) return;
   if (kind == Way::kThroughTemporary) return transfer(dst, snapshot(src), non_blocking);
   if (kind == Way::kAsFill) {
-    obstacle = launch_host_scalar(dst, src);
+    obstacle = launch_fill(dst, host_element_as(src, dst.base.scalar_type()));
+  } else if (obstacle == Reason::kCrossDevice && crosses_link(dst.base, src.base)) {
+    HostMove move(dst, src, non_blocking);
+    obstacle = move.obstacle() ? move.obstacle() : move.run();
   } else if (!obstacle) {
     const Machine& machine = machine_of(dst.base.device());
     obstacle =

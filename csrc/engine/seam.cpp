@@ -3,7 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "engine/machine.h"
+#include "engine/link.h"
 #include "engine/move.h"
 #include "plan/planner.h"
 
@@ -19,24 +19,37 @@ plan::Thresholds with(plan::Thresholds thresholds, const NamedThresholds& moved)
   return thresholds;
 }
 
-// A thread's own GPU is the first, as it is until the thread chooses another.
+const Substitute& wanted_now();
+
+// A thread's own GPU is the first, as it is until the thread chooses another. Each thread has a stream of its own.
 constexpr Runtime kWithoutTorch{
-    .current_stream = [](int) -> void* { return nullptr; },
+    .current_stream = [](int) -> void* {
+      thread_local char own;
+      return &own;
+    },
     .is_threads_own = [](int ordinal) { return ordinal == 0; },
     .raise_if_broken = [](int) {},
+    .synchronize = [](int) { machine_of(c10::kCPU).link->wait(); },
+    .allocate_pinned =
+        [](int, size_t bytes) {
+          TORCH_CHECK(wanted_now().has_pinned_memory, "out of pinned memory");
+          return c10::GetAllocator(c10::kCPU)->allocate(bytes);
+        },
+    .record_pinned_use = [](int, const c10::DataPtr&) { return false; },
 };
 
 struct Substitution {
   Substitute wanted;
   std::mutex making;
   std::unordered_map<c10::Device, Machine> machines;
-  std::map<int, Machine> gpus_for_the_cpu;  // these last, so that each loads a kernel once
+  std::map<std::pair<std::string, int>, Machine> gpus_for_the_cpu;  // these last, so that each loads a kernel once
 
   Machine make(c10::Device device) {
     Machine machine = real_machine_of(device);
     if (const auto ordinal = wanted.cpu_as_gpu; ordinal && device.is_cpu()) {
-      if (!gpus_for_the_cpu.contains(*ordinal)) gpus_for_the_cpu[*ordinal] = machine_on_gpu(*ordinal, kWithoutTorch);
-      machine = gpus_for_the_cpu[*ordinal];
+      const auto [entry, is_new] = gpus_for_the_cpu.try_emplace({wanted.driver, *ordinal});
+      if (is_new) entry->second = machine_on_gpu(launch::driver_in(wanted.driver), *ordinal, kWithoutTorch);
+      machine = entry->second;
     } else if (wanted.interpreter && device.is_cpu()) {
       machine.obstacle = std::nullopt;
       machine.launch = [this, device](const plan::Plan& plan) {
@@ -53,6 +66,13 @@ struct Substitution {
 Substitution& substitution() {
   static auto& only = *new Substitution();  // may hold a Python function, which must not be freed at exit
   return only;
+}
+
+const Substitute& wanted_now() { return substitution().wanted; }
+
+bool substitute_is_on_host(const at::Tensor& tensor) {
+  const auto& passes = wanted_now().is_on_host;
+  return tensor.is_cpu() && (!passes || passes(reinterpret_cast<uint64_t>(tensor.storage().data())));
 }
 
 const Machine& substitute_machine_of(c10::Device device) {
@@ -122,6 +142,7 @@ void substitute(std::optional<Substitute> wanted) {
   if (wanted) with({}, wanted->thresholds);  // refuses an unknown name now
   substitution().machines.clear();
   machine_of = wanted ? substitute_machine_of : real_machine_of;
+  is_on_host = substitute_is_on_host;
   substitution().wanted = std::move(wanted).value_or(Substitute{});
 }
 

@@ -44,6 +44,10 @@ struct Substitute {
   std::function<void(const HeldPlan&)> interpreter;
   // ...or to the driver, for this GPU.
   std::optional<int> cpu_as_gpu;
+  std::string driver = "libcuda.so.1";
+  // Then the storages at these addresses pass for the host's. Without pinned memory, torch's allocator of it raises.
+  std::function<bool(uint64_t address)> is_on_host;
+  bool has_pinned_memory = true;
   std::optional<bool> saturates_e4m3;
   NamedThresholds thresholds;
 };

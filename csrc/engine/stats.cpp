@@ -12,13 +12,15 @@ namespace {
 using Counter = std::atomic<uint64_t>;
 
 constexpr std::array kReasonNames{
-    "not_cuda",       "cross_device", "tensor_kind", "conj_or_neg", "dtype",      "misaligned", "no_driver",
-    "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap",       "invalid",    "foreign_memory",
-    "torch_version",  "layout",       "not_faster",  "overlap",     "mask_index", "accumulate", "deterministic",
+    "not_cuda",   "cross_device",   "tensor_kind",   "conj_or_neg",   "dtype",      "misaligned",
+    "no_driver",  "driver_too_old", "no_code",       "load_failed",   "compiler",   "vmap",
+    "invalid",    "foreign_memory", "torch_version", "layout",        "not_faster", "overlap",
+    "mask_index", "accumulate",     "deterministic", "graph_capture", "no_staging",
 };
 static_assert(kReasonNames.size() == static_cast<size_t>(engine::Reason::kCount));
 
 std::array<Counter, kReasonNames.size()> fallbacks;
+Counter engine_copies;
 thread_local bool is_counted = false, in_fallback = false;
 
 Counter* launches() {
@@ -35,6 +37,8 @@ const char* name_of(Reason reason) { return kReasonNames[static_cast<size_t>(rea
 void count_launch(const plan::Variant& variant) {
   launches()[plan::index_of(variant)].fetch_add(1, std::memory_order_relaxed);
 }
+
+void count_engine_copy() { engine_copies.fetch_add(1, std::memory_order_relaxed); }
 
 void count_fallback(Reason reason) {
   if (!is_counted) fallbacks[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
@@ -54,11 +58,12 @@ bool Fallback::is_active() { return in_fallback; }
 
 Stats stats() {
   Stats stats;
-  for (const plan::Variant& variant : plan::all_variants()) {
-    const uint64_t count = launches()[plan::index_of(variant)].load();
-    if (count != 0) stats.kernels[variant.name] = count;
+  const auto add = [&](const char* name, uint64_t count) {
+    if (count != 0) stats.kernels[name] = count;
     stats.launches += count;
-  }
+  };
+  for (const plan::Variant& variant : plan::all_variants()) add(variant.name, launches()[plan::index_of(variant)]);
+  add("gemscopy_copy_engine", engine_copies);
   for (size_t i = 0; i < fallbacks.size(); ++i) {
     if (const uint64_t count = fallbacks[i].load()) stats.fallbacks[kReasonNames[i]] = count;
   }

@@ -31,6 +31,8 @@ enum class Reason {
   kMaskIndex,
   kAccumulate,
   kDeterministic,
+  kGraphCapture,
+  kNoStaging,
   kCount,
 };
 
@@ -44,6 +46,7 @@ struct Declined {
 
 const char* name_of(Reason reason);
 void count_launch(const plan::Variant& variant);
+void count_engine_copy();
 void count_fallback(Reason reason);
 
 // Counts one fallback. While it lives, the calls that aten makes for it do not count as further ones.

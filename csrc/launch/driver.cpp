@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <map>
+#include <mutex>
 #include <optional>
 
 namespace gemscopy::launch {
@@ -9,8 +11,8 @@ namespace {
 
 constexpr int kOldestDriver = 12010;  // the first to take over 4 KiB of kernel arguments
 
-std::optional<Driver> open_driver() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+std::optional<Driver> open_driver(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return std::nullopt;
   const auto find = [&]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(library, name));
@@ -29,21 +31,28 @@ std::optional<Driver> open_driver() {
       find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
       find(found.get_loading_mode, "cuModuleGetLoadingMode") && find(found.load_library, "cuLibraryLoadData") &&
       find(found.get_kernel, "cuLibraryGetKernel") && find(found.get_function, "cuKernelGetFunction") &&
-      find(found.launch, "cuLaunchKernel");
+      find(found.launch, "cuLaunchKernel") && find(found.get_pointer_attributes, "cuPointerGetAttributes") &&
+      find(found.get_capture_status, "cuStreamIsCapturing") && find(found.copy_flat, "cuMemcpyAsync") &&
+      find(found.copy_pitched, "cuMemcpy2DAsync_v2") && find(found.create_event, "cuEventCreate") &&
+      find(found.record_event, "cuEventRecord") && find(found.query_event, "cuEventQuery") &&
+      find(found.wait_for_event, "cuEventSynchronize") && find(found.destroy_event, "cuEventDestroy_v2");
   return complete ? std::optional(found) : std::nullopt;
 }
 
-std::string describe(Driver::Result code) {
+std::string describe(const Driver& driver, Driver::Result code) {
   const char* text = nullptr;
-  driver()->get_error_string(code, &text);
+  driver.get_error_string(code, &text);
   return std::string(text != nullptr ? text : "unknown error") + " (CUDA error " + std::to_string(code) + ")";
 }
 
 }  // namespace
 
-const Driver* driver() {
-  static const std::optional<Driver> opened = open_driver();
-  return opened ? &*opened : nullptr;
+const Driver* driver_in(const std::string& library) {
+  static auto& opened = *new std::map<std::string, std::optional<Driver>>();  // outlives destructors that copy
+  static std::mutex opening;
+  const std::lock_guard lock(opening);
+  if (!opened.contains(library)) opened[library] = open_driver(library);
+  return opened[library] ? &*opened[library] : nullptr;
 }
 
 bool is_new_enough(const Driver& driver) {
@@ -51,7 +60,7 @@ bool is_new_enough(const Driver& driver) {
   return driver.get_version(&version) == Driver::kSuccess && version >= kOldestDriver;
 }
 
-DriverError::DriverError(const std::string& task, Driver::Result code)
-    : std::runtime_error("gemscopy: cannot " + task + ": " + describe(code)), code(code) {}
+DriverError::DriverError(const Driver& driver, const std::string& task, Driver::Result code)
+    : std::runtime_error("gemscopy: cannot " + task + ": " + describe(driver, code)), code(code) {}
 
 }  // namespace gemscopy::launch

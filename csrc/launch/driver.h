@@ -1,6 +1,7 @@
 // The few CUDA driver calls that we need, found at run time so that nothing links to CUDA.
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
@@ -9,9 +10,27 @@ namespace gemscopy::launch {
 struct Driver {
   using Result = int;
   using Handle = void*;
-  static constexpr Result kSuccess = 0;
+  static constexpr Result kSuccess = 0, kInvalidValue = 1, kNotReady = 600;
   static constexpr int kSmCount = 16, kCacheBytes = 38, kCapabilityMajor = 75, kCapabilityMinor = 76;
-  static constexpr int kRelaxedCapture = 2, kEagerLoading = 1;
+  static constexpr int kRelaxedCapture = 2, kEagerLoading = 1, kEventWithoutTiming = 2;
+  static constexpr int kMemoryType = 2, kDeviceAddress = 3, kIsManaged = 8, kRangeStart = 11, kRangeBytes = 12,
+                       kAccess = 16;
+  static constexpr int kHostMemory = 1, kUnifiedMemory = 4, kReadOnly = 1;
+
+  // CUDA_MEMCPY2D, between addresses whose kind the driver finds out.
+  struct PitchedCopy {
+    struct Side {
+      int64_t x = 0, y = 0;
+      int memory_type = kUnifiedMemory;
+      void* host = nullptr;
+      uint64_t address;
+      Handle array = nullptr;
+      int64_t pitch;
+    };
+
+    Side src, dst;
+    int64_t row_bytes, rows;
+  };
 
   Result (*init)(unsigned flags);
   Result (*get_version)(int* version);
@@ -32,15 +51,37 @@ struct Driver {
   Result (*get_function)(Handle* function, Handle kernel);
   Result (*launch)(Handle kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
                    unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters, void** extra);
+  Result (*get_pointer_attributes)(unsigned count, int* attributes, void** values, uint64_t address);
+  Result (*get_capture_status)(Handle stream, int* status);
+  Result (*copy_flat)(uint64_t dst, uint64_t src, size_t bytes, Handle stream);
+  Result (*copy_pitched)(const PitchedCopy* copy, Handle stream);
+  Result (*create_event)(Handle* event, unsigned flags);
+  Result (*record_event)(Handle event, Handle stream);
+  Result (*query_event)(Handle event);
+  Result (*wait_for_event)(Handle event);
+  Result (*destroy_event)(Handle event);
 };
 
 // The initialised driver, or null if there is none. One that is too old has only `init` and `get_version`.
-const Driver* driver();
+const Driver* driver_in(const std::string& library = "libcuda.so.1");
 bool is_new_enough(const Driver& driver);
+
+// A graph capture, in any thread, forbids calls that allocate or wait, unless the thread says that they are not part of
+// it.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
+
+ private:
+  const Driver& driver_;
+  int mode_ = Driver::kRelaxedCapture;
+};
 
 struct DriverError : std::runtime_error {
   // `task` completes "cannot ...".
-  DriverError(const std::string& task, Driver::Result code);
+  DriverError(const Driver& driver, const std::string& task, Driver::Result code);
 
   // Whether some kernel, most likely an earlier one, has left the context unusable.
   bool is_fatal() const { return code / 100 == 7 || code == 214; }

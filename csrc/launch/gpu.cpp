@@ -21,19 +21,21 @@ const ImageSet* images_for(int arch) {
 
 // GPUs share their libraries, since an eager driver loads a new one on all of them. Needs the lock.
 Driver::Result find_kernel(const Driver& driver, const Image& image, const char* name, Driver::Handle* kernel) {
-  static auto& libraries = *new std::map<const Image*, Driver::Handle>();
-  if (!libraries.contains(&image)) {
-    Driver::Handle library = nullptr;
-    const auto result = driver.load_library(&library, image.bytes, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  static auto& libraries = *new std::map<std::pair<const Driver*, const Image*>, Driver::Handle>();
+  Driver::Handle& library = libraries[{&driver, &image}];
+  if (library == nullptr) {
+    Driver::Handle loaded = nullptr;
+    const auto result = driver.load_library(&loaded, image.bytes, nullptr, nullptr, 0, nullptr, nullptr, 0);
     if (result != Driver::kSuccess) return result;
-    libraries[&image] = library;
+    library = loaded;
   }
-  return driver.get_kernel(kernel, libraries[&image], name);
+  return driver.get_kernel(kernel, library, name);
 }
 
 }  // namespace
 
-Gpu::Gpu(int ordinal) : ordinal_(ordinal), slots_(plan::all_variants().size()), status_(open()) {}
+Gpu::Gpu(const Driver* driver, int ordinal)
+    : driver_(driver), ordinal_(ordinal), slots_(plan::all_variants().size()), status_(open()) {}
 
 Status Gpu::open() {
   if (driver_ == nullptr) return Status::kNoDriver;
@@ -58,45 +60,34 @@ Driver::Handle Gpu::primary_context() {
   Driver::Handle context = primary_context_.load(std::memory_order_acquire);
   if (context != nullptr) return context;
   const auto result = driver_->retain_primary_context(&context, device_);
-  if (result != Driver::kSuccess) throw DriverError("get the GPU's context", result);
+  if (result != Driver::kSuccess) throw DriverError(*driver_, "get the GPU's context", result);
   primary_context_.store(context, std::memory_order_release);
   return context;
 }
 
-// Makes some context of the GPU current, unless one is.
-class Gpu::Scope {
- public:
-  Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal)) : driver_(*gpu.driver_) {
-    if (int device = 0; driver_.get_context_device(&device) == Driver::kSuccess && device == gpu.device_) return;
-    Driver::Handle current = nullptr;
-    driver_.get_context(&current);
-    has_pushed_ = current != nullptr || !is_threads_own(gpu.ordinal_);
-    const auto result = (has_pushed_ ? driver_.push_context : driver_.set_context)(gpu.primary_context());
-    if (result != Driver::kSuccess) throw DriverError("enter the GPU's context", result);
-  }
-  Scope(const Scope&) = delete;
-  ~Scope() {
-    Driver::Handle popped = nullptr;
-    if (has_pushed_) driver_.pop_context(&popped);
-  }
+Gpu::Scope::Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal)) : driver_(*gpu.driver_) {
+  if (int device = 0; driver_.get_context_device(&device) == Driver::kSuccess && device == gpu.device_) return;
+  Driver::Handle current = nullptr;
+  driver_.get_context(&current);
+  has_pushed_ = current != nullptr || !is_threads_own(gpu.ordinal_);
+  const auto result = (has_pushed_ ? driver_.push_context : driver_.set_context)(gpu.primary_context());
+  if (result != Driver::kSuccess) throw DriverError(driver_, "enter the GPU's context", result);
+}
 
- private:
-  const Driver& driver_;
-  bool has_pushed_ = false;
-};
+Gpu::Scope::~Scope() {
+  Driver::Handle popped = nullptr;
+  if (has_pushed_) driver_.pop_context(&popped);
+}
 
 void Gpu::try_once_to_load(const plan::Variant& variant) {
   const size_t index = plan::index_of(variant);
   Slot& slot = slots_[index];
   if (slot.kernel.load() != nullptr || slot.failure != Driver::kSuccess) return;
-  // A graph capture forbids calls that allocate, unless the thread says that they are not part of it.
-  int capture_mode = Driver::kRelaxedCapture;
-  driver_->exchange_capture_mode(&capture_mode);
+  const RelaxedCapture relaxed(*driver_);
   Driver::Handle kernel = nullptr, function = nullptr;
   slot.failure = find_kernel(*driver_, images_->images[index], variant.name, &kernel);
   // A lazy driver looks at the image only now.
   if (slot.failure == Driver::kSuccess) slot.failure = driver_->get_function(&function, kernel);
-  driver_->exchange_capture_mode(&capture_mode);
   if (slot.failure == Driver::kSuccess) slot.kernel.store(kernel, std::memory_order_release);
 }
 
@@ -106,7 +97,7 @@ Driver::Handle Gpu::load(const plan::Variant& variant) {
   const std::lock_guard lock(loading);
   // Loading waits for all of the GPU's work, which may be a collective that waits for this thread.
   for (const plan::Variant& one : loads_eagerly_ ? plan::all_variants() : std::span(&variant, 1)) try_once_to_load(one);
-  if (slot.failure != Driver::kSuccess) throw LoadError(std::string("load ") + variant.name, slot.failure);
+  if (slot.failure != Driver::kSuccess) throw LoadError(*driver_, std::string("load ") + variant.name, slot.failure);
   return slot.kernel.load();
 }
 
@@ -118,7 +109,7 @@ void Gpu::launch(const plan::Launch& launch, void* stream) {
   const auto result =
       driver_->launch(load(launch.variant), launch.programs, 1, 1, launch.variant.threads, 1, 1,
                       images_->images[plan::index_of(launch.variant)].shared_bytes, stream, nullptr, extra);
-  if (result != Driver::kSuccess) throw DriverError(std::string("launch ") + launch.variant.name, result);
+  if (result != Driver::kSuccess) throw DriverError(*driver_, std::string("launch ") + launch.variant.name, result);
 }
 
 void Gpu::run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal)) {

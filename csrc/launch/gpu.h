@@ -25,19 +25,32 @@ struct LoadError : DriverError {
 
 class Gpu {
  public:
-  explicit Gpu(int ordinal);
+  // Makes some context of the GPU current, unless one is. As in the CUDA runtime, a thread without a context keeps the
+  // primary one if this is its own GPU: cuBLAS needs it.
+  class Scope {
+   public:
+    Scope(Gpu& gpu, bool (*is_threads_own)(int ordinal));
+    Scope(const Scope&) = delete;
+    ~Scope();
 
+   private:
+    const Driver& driver_;
+    bool has_pushed_ = false;
+  };
+
+  // The driver may be null.
+  Gpu(const Driver* driver, int ordinal);
+
+  int ordinal() const { return ordinal_; }
   Status status() const { return status_; }
 
   // These need a status of kReady.
+  const Driver& driver() const { return *driver_; }
   const plan::GpuFacts& facts() const { return facts_; }
   // Loads all of the plan's kernels before it launches one, so a LoadError means that nothing was written.
-  // As in the CUDA runtime, a thread without a context keeps the primary one if this is its own GPU: cuBLAS needs it.
   void run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal));
 
  private:
-  class Scope;
-
   struct Slot {
     std::atomic<Driver::Handle> kernel = nullptr;
     Driver::Result failure = Driver::kSuccess;
@@ -49,7 +62,7 @@ class Gpu {
   Driver::Handle load(const plan::Variant& variant);
   void launch(const plan::Launch& launch, void* stream);
 
-  const Driver* driver_ = driver();
+  const Driver* driver_;
   const ImageSet* images_ = nullptr;
   int ordinal_, device_ = 0;
   plan::GpuFacts facts_{};

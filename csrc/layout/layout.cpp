@@ -25,19 +25,6 @@ bool continues(const Dim& inner, const Dim& outer) {
   return size * inner.dst == static_cast<uint64_t>(outer.dst) && size * inner.src == static_cast<uint64_t>(outer.src);
 }
 
-void merge(Dims& dims) {
-  int rank = 0;
-  for (const Dim& dim : dims) {
-    if (dim.size == 1) continue;
-    if (rank > 0 && continues(dims[rank - 1], dim)) {
-      dims[rank - 1].size *= dim.size;
-    } else {
-      dims[rank++] = dim;
-    }
-  }
-  dims.truncate(rank);
-}
-
 void widen(Copy& copy) {
   const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
   const int log = std::countr_zero<uint64_t>(row_bytes | copy.dst_alignment() | copy.src_alignment()), word = 1 << log;
@@ -73,6 +60,19 @@ void Dims::sort_by_source(int first) {
 
 int64_t Copy::dst_extent() const { return extent(dst_width, dims, &Dim::dst); }
 int64_t Copy::src_extent() const { return extent(src_width, dims, &Dim::src); }
+
+void merge(Dims& dims) {
+  int rank = 0;
+  for (const Dim& dim : dims) {
+    if (dim.size == 1) continue;
+    if (rank > 0 && continues(dims[rank - 1], dim)) {
+      dims[rank - 1].size *= dim.size;
+    } else {
+      dims[rank++] = dim;
+    }
+  }
+  dims.truncate(rank);
+}
 
 void simplify(Copy& copy) {
   insertion_sort(copy.dims.begin(), copy.dims.end(), [](const Dim& a, const Dim& b) { return a.dst < b.dst; });

@@ -122,6 +122,8 @@ struct Elements {
 
 // The same, sooner, for contiguous rows of `length` elements that do not overlap in the destination.
 Copy normalize_rows(uint64_t dst, uint64_t src, int64_t length, const Dim& rows, const Elements& elements);
+// Joins the dimensions that continue each other on both sides, and drops those of size 1.
+void merge(Dims& dims);
 // Restores the normal form after a change of sizes or addresses.
 void simplify(Copy& copy);
 

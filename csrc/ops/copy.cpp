@@ -4,6 +4,7 @@
 #include <ATen/ops/empty_like.h>
 #include <torch/csrc/autograd/functions/tensor.h>
 
+#include "engine/host_move.h"
 #include "ops/common/derivatives.h"
 
 namespace gemscopy::ops {
@@ -39,6 +40,7 @@ struct CopyInPlace {
   Tensor& self;
   const Tensor& src;
   bool non_blocking;
+  std::optional<HostMove> crossing;
 
   CopyInPlace(Tensor& self, const Tensor& src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
     if (!has_zero_tensor()) check_copy(self, src);
@@ -46,7 +48,16 @@ struct CopyInPlace {
 
   bool has_zero_tensor() const { return self._is_zerotensor() || src._is_zerotensor(); }
 
-  Route route() const { return copy_kernel_obstacle(self, src); }
+  Route route() {
+    if (!crosses_link(self, src)) return copy_kernel_obstacle(self, src);
+    return crossing.emplace(self, src, non_blocking).obstacle();
+  }
+
+  Tensor& run_as_aten() {
+    if (!crossing) return run();
+    if (const Obstacle obstacle = crossing->run()) throw Declined{*obstacle};
+    return self;
+  }
 
   Tensor& run() const {
     if (has_zero_tensor()) {

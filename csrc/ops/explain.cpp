@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "engine/host_move.h"
 #include "ops/common/checks.h"
 
 namespace gemscopy {
@@ -58,6 +59,10 @@ std::string explain(const Tensor& dst, const Tensor& src) {
   if (kind == Way::kAsFill) {
     print(text << "a fill with the CPU scalar", plan::plan_fill(written, {}, machine.thresholds));
     return text.str();
+  }
+  if (crosses_link(dst, src)) {
+    const HostMove move(dst, src, /*non_blocking=*/false);
+    return move.obstacle() ? falls_back(*move.obstacle()) : move.describe();
   }
   // Any other obstacle is the device's, and there is still a plan to show.
   if (const Obstacle other = obstacle == Reason::kCrossDevice ? obstacle : element_obstacle(dst, src)) {

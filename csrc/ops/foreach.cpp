@@ -3,6 +3,7 @@
 #include <ATen/ops/_foreach_copy_ops.h>
 
 #include "engine/alike.h"
+#include "engine/host_list.h"
 #include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 
@@ -80,6 +81,7 @@ struct ForeachCopy {
   TensorList self, src;
   bool non_blocking;
   bool is_flat, is_fused = false;
+  std::optional<HostList> crossing;
 
   ForeachCopy(TensorList self, TensorList src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
     check_same_length(self, src);
@@ -98,6 +100,8 @@ struct ForeachCopy {
   Route route() {
     const size_t kinds = is_flat ? 1 : self.size();
     if (std::ranges::any_of(self.slice(0, kinds), is_read_only)) return Reason::kInvalid;
+    if (crosses_link(self[0], src[0]))
+      return Route::in_parts_if(!crossing.emplace(transfers(), non_blocking).is_possible());
     is_fused = self[0].is_cuda() &&
                (is_flat || (has_one_dtype(self) && has_one_dtype(src) &&
                             at::native::_check_tensors_share_device_and_dtype({self, src}, /*skip_dtype_check=*/true) &&
@@ -110,16 +114,23 @@ struct ForeachCopy {
     return {};
   }
 
-  void run() const {
-    if (is_flat && copy_flat(self, src)) return;
-    std::vector<Transfer> transfers;
-    transfers.reserve(self.size());
-    for (size_t i = 0; i < self.size(); ++i) transfers.push_back({self[i], src[i]});
-    transfer_in_order(transfers, non_blocking);
+  std::vector<Transfer> transfers() const {
+    std::vector<Transfer> pairs;
+    pairs.reserve(self.size());
+    for (size_t i = 0; i < self.size(); ++i) pairs.push_back({self[i], src[i]});
+    return pairs;
   }
 
-  void run_as_aten() const {
-    run();
+  void run() const {
+    if (!is_flat || !copy_flat(self, src)) transfer_in_order(transfers(), non_blocking);
+  }
+
+  void run_as_aten() {
+    if (!crossing) {
+      run();
+    } else if (const Obstacle obstacle = crossing->run()) {
+      throw Declined{*obstacle};
+    }
     for (const Tensor& written : self) {
       is_fused ? written.unsafeGetTensorImpl()->bump_version() : bump_as_nested_op(written);
     }

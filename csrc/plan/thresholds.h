@@ -106,7 +106,25 @@ namespace gemscopy::plan {
   X(many_pieces, kNothing, 256) /* from here on, uploading a table is quicker than passing it as arguments... */       \
   X(host_bound_piece_bytes, kSms,                                                                                      \
     200000) /* ...which counts where the GPU needs less time for a piece than the host */                              \
-  X(host_bound_piece_rows, kSms, 1024)
+  X(host_bound_piece_rows, kSms, 1024)                                                                                 \
+  /* The link to the host. */                                                                                          \
+  X(small_crossing_bytes, kNothing, 1 << 17) /* the sizes from which we beat aten: on pinned memory, */                \
+  X(pipeline_bytes, kNothing, 1 << 19)       /* on pageable memory that aten would rearrange or cast, */               \
+  X(flat_pipeline_bytes, kNothing, 1 << 23)  /* and on other pageable memory... */                                     \
+  X(upload_threads, kNothing, 4)             /* ...given so many threads */                                            \
+  X(download_threads, kNothing, 8)                                                                                     \
+  X(waiting_upload_bytes, kNothing, 1 << 21) /* from here on, the driver too waits for the stream */                   \
+  X(fewest_host_blocks, kNothing, 4)                                                                                   \
+  X(link_slowness, kNothing, 64)           /* beside the GPU's own memory */                                           \
+  X(turn_bytes, kNothing, 1 << 21)         /* see Note [Turns] */                                                      \
+  X(engine_row_bytes, kNothing, 128)       /* the copy engine is slow on shorter rows... */                            \
+  X(long_engine_row_bytes, kNothing, 4096) /* ...and at full speed on these, however they are aligned */               \
+  X(engine_call_bytes, kNothing, 1 << 18)  /* a smaller call takes longer to issue than to run */                      \
+  X(shortest_host_write, kNothing, 32)     /* in bytes */                                                              \
+  X(link_temporary_bytes, kNothing, 1 << 26)                                                                           \
+  X(fewest_chunks, kNothing, 8) /* the first and the last overlap with nothing */                                      \
+  X(smallest_chunk_bytes, kNothing, 1 << 20)                                                                           \
+  X(largest_chunk_bytes, kNothing, 1 << 23)
 
 struct Thresholds {
 #define GEMSCOPY_MEMBER(name, grows_with, value) double name = value;

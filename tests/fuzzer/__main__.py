@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import torch
 
-from . import bad_indices, named, override
+from . import bad_indices, host, named, override
 from .run import run_seeds
 
 
@@ -20,6 +20,7 @@ def main():
     )
     parser.add_argument("--override", action="store_true", help="make torch's own calls, with the override off and on")
     parser.add_argument("--bad-indices", action="store_true", help="try doubtful indices, each in its own process")
+    parser.add_argument("--host", action="store_true", help="copy between the host and the GPU")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument(
         "--interpreter", action="store_true", help="run the kernels on the CPU, slowly, in place of a GPU"
@@ -31,7 +32,8 @@ def main():
         parser.error("torch finds no CUDA GPU; pass --interpreter to run without one")
     device, most_elements = ("cpu", 60_000) if options.interpreter else ("cuda", 400_000)
     os.environ["TORCH_CPP_LOG_LEVEL"] = "ERROR"  # every resize of an out would print a warning
-    run_case = (bad_indices if options.bad_indices else override if options.override else named).run_case
+    modes = {bad_indices: options.bad_indices, host: options.host, override: options.override, named: True}
+    run_case = next(mode for mode, is_chosen in modes.items() if is_chosen).run_case
     seeds = range(options.seed, options.seed + options.cases)
     print(f"{options.cases} cases from seed {options.seed} on {device}", flush=True)
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
@@ -43,9 +45,10 @@ def main():
     counts, faults = sum(counts, Counter()), [fault for share in faults for fault in share]
     kernels, fallbacks = (sum((Counter(one[key]) for one in stats), Counter()) for key in ("kernels", "fallbacks"))
     invalid = sum(count for (_, is_valid), count in counts.items() if not is_valid)
+    unserved = "left to aten" if options.host else "invalid calls"
     print(
         *faults[:20],
-        f"{len(faults)} mismatches in {counts.total()} cases, of which {invalid} were invalid calls",
+        f"{len(faults)} mismatches in {counts.total()} cases, of which {invalid} were {unserved}",
         sep="\n",
     )
     print(f"{kernels.total()} launches of {len(kernels)} variants; fallbacks: {dict(fallbacks)}")

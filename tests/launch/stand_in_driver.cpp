@@ -1,24 +1,31 @@
-// A libcuda.so.1 that runs nothing. Environment variables make it fail, and it logs what it is asked to do.
+// A libcuda.so.1 with no GPU behind it. Environment variables make it fail, and it logs what it is asked to do.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <string>
 #include <vector>
 
-namespace {
-
-constexpr int kInvalidContext = 201;
+int queue_kernel(const char* name, unsigned programs, void* stream, std::string block);
 
 int setting(const char* name, int otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr ? std::atoi(value) : otherwise;
 }
 
+namespace {
+
+constexpr int kInvalidContext = 201;
+
+std::map<const char*, const char*> kernel_names;
+
 // A context's last digit is its device's ordinal plus one. A primary context has no other digit.
 thread_local std::vector<intptr_t> contexts;
 intptr_t current() { return contexts.empty() ? 0 : contexts.back(); }
 
 void log(const char* action) {
+  if (!setting("STAND_IN_LOGS", 1)) return;
   std::printf("%s in context %ld\n", action, current());
   std::fflush(stdout);
 }
@@ -98,7 +105,8 @@ int cuLibraryLoadData(const char** library, const char* image, void*, void*, uns
   return 0;
 }
 
-int cuLibraryGetKernel(const char** kernel, const char* library, const char*) {
+int cuLibraryGetKernel(const char** kernel, const char* library, const char* name) {
+  kernel_names[library] = name;
   *kernel = library;
   return 0;
 }
@@ -111,9 +119,11 @@ int cuKernelGetFunction(const char** function, const char* kernel) {
   return ++loads > setting("STAND_IN_GOOD_LOADS", 0) ? setting("STAND_IN_LOAD_ERROR", 0) : 0;
 }
 
-int cuLaunchKernel(const char*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
-                   void**) {
+int cuLaunchKernel(const char* kernel, unsigned programs, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                   void* stream, void**, void** extra) {
   log("launch");
-  return current() == 0 ? kInvalidContext : setting("STAND_IN_LAUNCH_ERROR", 0);
+  if (const int error = current() == 0 ? kInvalidContext : setting("STAND_IN_LAUNCH_ERROR", 0)) return error;
+  return queue_kernel(kernel_names[kernel], programs, stream,
+                      {static_cast<char*>(extra[1]), *static_cast<size_t*>(extra[3])});
 }
 }

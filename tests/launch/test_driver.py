@@ -7,11 +7,11 @@ import pytest
 
 from aot_kernels.variants import VARIANTS
 from gemscopy._native import build_record
-from support.processes import COMPILER, ROOT, python, run
+from support.links import BUILT_ARCH, build_stand_in
+from support.processes import COMPILER, python, run
 from support.seam import THRESHOLDS
 
 BUILT = build_record()["architectures"]
-BUILT_ARCH = BUILT[0].replace(".", "")
 
 # Each argument is a thread, as "GPU" or "GPU:the context that it starts in".
 THREE_CALLS = """
@@ -55,7 +55,7 @@ class Run:
 @pytest.fixture(scope="module")
 def stand_in(tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
-    run(*COMPILER, "-shared", "-fPIC", ROOT / "tests/launch/stand_in_driver.cpp", "-o", folder / "libcuda.so.1")
+    build_stand_in(folder / "libcuda.so.1")
 
     def run_on(*threads, source=THREE_CALLS, **settings):
         settings = {"ARCH_0": BUILT_ARCH, "ARCH_1": BUILT_ARCH, **settings}

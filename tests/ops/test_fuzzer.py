@@ -5,7 +5,7 @@ import torch
 
 import gemscopy
 from benchmarks import random_calls
-from fuzzer import bad_indices, named, override, override_draws
+from fuzzer import bad_indices, host, named, override, override_draws
 from fuzzer.run import run_seeds
 from support.backends import activity
 from support.dispatcher import replaced_ops
@@ -27,6 +27,13 @@ def test_override(device, cases):
     assert not faults, faults[0]
     assert seen.launches > cases / 2 and {"invalid", "dtype", "foreign_memory"} <= set(seen.fallbacks)
     assert {name for name, is_valid in counts if is_valid} == set(override_draws.DRAWS)
+
+
+@pytest.mark.parametrize(("device", "cases"), [("cpu", 300), pytest.param("cuda", 1500, marks=pytest.mark.gpu)])
+def test_copies_between_host_and_gpu(device, cases):
+    counts, faults, _ = run_seeds(host.run_case, range(cases), device, 4000)
+    assert not faults, faults[0]
+    assert len({name for name, is_served in counts if is_served}) == 12  # both ways, alone and in lists, three homes
 
 
 def test_bad_indices():

@@ -11,7 +11,8 @@ SIZES = """
     led_bytes lead_bytes gap_lead_bytes shortest_period_bytes many_repeats_bytes bytes_for_each_slow_repeat
     slow_remap_bytes transposed_remap slow_reads ragged_byte_piece ragged_piece_bytes padded_piece_bytes
     interleaved_bytes tiles_to_fill_gpu slab_bytes cached_table_bytes
-    transposed_source lone_transpose
+    transposed_source lone_transpose small_crossing_bytes pipeline_bytes flat_pipeline_bytes waiting_upload_bytes
+    turn_bytes engine_call_bytes link_temporary_bytes smallest_chunk_bytes largest_chunk_bytes
 """.split()  # noqa: SIM905
 
 _in_force = {}

@@ -1,0 +1,92 @@
+// A copy between the host's memory and a GPU's, in the order of the host's, and the ways to cut it.
+#pragma once
+
+#include "layout/layout.h"
+
+namespace gemscopy::layout {
+
+// What a GPU's copy engine does in one call: contiguous rows, a pitch apart on each side.
+struct EngineCopy {
+  uint64_t dst, src;
+  int64_t row_bytes;
+  Dim rows;
+};
+
+struct Crossing {
+  struct End {
+    uint64_t address;
+    int width;
+    Surroundings storage = {};
+  };
+
+  End gpu, host;
+  bool is_upload;
+  Casting casting;
+  // Of elements, never widened. Whichever way the data goes, the `dst` strides are the GPU's and `src` the host's.
+  Dims dims;
+
+  // `src` must broadcast to `dst`.
+  Crossing(const View& dst, const View& src, Casting casting, bool is_upload);
+
+  int64_t host_bytes() const { return dims.count() * host.width; }
+  // How many bytes follow each other in the host's memory, and how many do in both memories alike.
+  int64_t host_run() const;
+  int64_t shared_run() const;
+  bool is_flat() const { return shared_run() == host_bytes(); }
+
+  Copy as_copy() const;
+  // The same with one end replaced by a dense block in the host's order.
+  Crossing with_packed_host(uint64_t address, int width, Casting rest) const;
+  Crossing with_packed_gpu(uint64_t address) const;
+
+  // Removes the dimensions along which the host's elements repeat, which leaves the first of the places of each.
+  Dims take_broadcast();
+  // The copy on the GPU that gives a broadcast dimension its other places. Then that dimension counts as filled.
+  Copy spread_along(const Dim& broadcast);
+
+  // The dimension that each call of the copy engine takes besides the shared run, or 0 for none.
+  int pitched_dim() const;
+};
+
+// Visits blocks of at most so many elements, in the host's order.
+void for_each_block(const Crossing& whole, int64_t most, const auto& visit) {
+  const int64_t count = whole.dims.count();
+  if (count <= most) return visit(whole);
+  constexpr int64_t kRound = 64;  // so that blocks keep their alignment and whole tiles
+  const int last = whole.dims.rank() - 1;
+  const Dim outer = whole.dims[last];
+  const int64_t room = std::max<int64_t>(most / (count / outer.size), 1);
+  const int64_t unit = std::min<int64_t>(std::bit_floor<uint64_t>(room), kRound);
+  const int64_t blocks = ceil_div(outer.size, room / unit * unit), steps = ceil_div(outer.size, blocks * unit) * unit;
+  for (int64_t first = 0; first < outer.size; first += steps) {
+    Crossing block = whole;
+    block.gpu.address += first * outer.dst;
+    block.host.address += first * outer.src;
+    block.dims[last].size = std::min(steps, outer.size - first);
+    if (block.dims[last].size == 1 && last > 0) block.dims.truncate(last);
+    for_each_block(block, most, visit);
+  }
+}
+
+// For a crossing with a shared run. Stops at the first visit that gives false, and says whether none did.
+bool for_each_engine_copy(const Crossing& crossing, const auto& visit) {
+  const int pitched = crossing.pitched_dim();
+  const int64_t row_bytes = crossing.shared_run();
+  Dims outer = crossing.dims;
+  Dim rows = pitched != 0 ? outer.take(pitched) : Dim{1, row_bytes, row_bytes};
+  outer.take(0);
+  if (!crossing.is_upload) std::swap(rows.dst, rows.src);
+  for (int64_t call = 0; call < outer.count(); ++call) {
+    uint64_t gpu = crossing.gpu.address, host = crossing.host.address;
+    for (int64_t rest = call; const Dim& dim : outer) {
+      gpu += rest % dim.size * dim.dst;
+      host += rest % dim.size * dim.src;
+      rest /= dim.size;
+    }
+    if (!visit(crossing.is_upload ? EngineCopy{gpu, host, row_bytes, rows} : EngineCopy{host, gpu, row_bytes, rows}))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace gemscopy::layout

@@ -1,0 +1,50 @@
+#include "plan/link_rules.h"
+
+#include <limits>
+
+namespace gemscopy::plan {
+namespace {
+
+bool suits_engine(const Crossing& crossing, const Thresholds& tuned) {
+  if (crossing.is_flat()) return true;
+  const int pitched = crossing.pitched_dim();
+  const int64_t row_bytes = crossing.shared_run(), bytes = row_bytes * (pitched != 0 ? crossing.dims[pitched].size : 1);
+  return row_bytes >= tuned.engine_row_bytes && (bytes == crossing.host_bytes() || bytes >= tuned.engine_call_bytes);
+}
+
+}  // namespace
+
+// A byte takes so much longer that even a small copy repays a kernel that is slow to start. And a lead would fetch
+// sectors that are only to be written.
+Thresholds over_link(const Thresholds& tuned) {
+  Thresholds slower = tuned;
+  for (double* size :
+       {&slower.small_copy, &slower.medium_copy, &slower.ragged_tile_copy, &slower.large_copy, &slower.cached_bytes,
+        &slower.tiles_to_fill_gpu, &slower.boxes_to_fill_gpu, &slower.lone_transpose, &slower.ragged_piece_bytes}) {
+    *size /= tuned.link_slowness;
+  }
+  slower.led_bytes = std::numeric_limits<double>::infinity();
+  return slower;
+}
+
+Carrier best_carrier(const Crossing& pinned, bool may_take_temporary, const Thresholds& tuned) {
+  const bool is_direct = suits_engine(pinned, tuned);
+  if (is_direct && pinned.shared_run() >= std::min<double>(pinned.host_run(), tuned.long_engine_row_bytes))
+    return Carrier::kEngine;
+  if (may_take_temporary && suits_engine(pinned.with_packed_gpu(0), tuned)) return Carrier::kEngineAndTemporary;
+  return is_direct ? Carrier::kEngine : Carrier::kKernels;
+}
+
+bool scatters_on_host(const Crossing& pinned, const Thresholds& tuned) {
+  return !pinned.is_upload && pinned.host_run() < std::min<double>(tuned.shortest_host_write, pinned.host_bytes());
+}
+
+bool pipeline_beats_driver(bool is_upload, int threads, const Thresholds& tuned) {
+  return threads >= (is_upload ? tuned.upload_threads : tuned.download_threads);
+}
+
+int64_t chunk_bytes_for(int64_t bytes, const Thresholds& tuned) {
+  return std::min(std::max(bytes / tuned.fewest_chunks, tuned.smallest_chunk_bytes), tuned.largest_chunk_bytes);
+}
+
+}  // namespace gemscopy::plan

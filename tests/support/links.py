@@ -1,0 +1,136 @@
+"""A host, a GPU and the link between them: real ones, or CPU memory behind the stand-in driver and the interpreter."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import tempfile
+import weakref
+from pathlib import Path
+
+import torch
+
+from gemscopy._native import build_record
+
+from .interpreter import run_launch
+from .processes import COMPILER, ROOT, run
+from .seam import substituted
+
+BUILT_ARCH = build_record()["architectures"][0].replace(".", "")
+HOMES = ["pageable", "pinned", "registered"]
+PAUSE = 400_000_000  # GPU cycles, about a fifth of a second
+
+
+def build_stand_in(path):
+    run(*COMPILER, "-shared", "-fPIC", *(ROOT / "tests/launch").glob("stand_in_*.cpp"), "-o", path)
+
+
+def bytes_of(buffer):
+    return buffer.view(torch.uint8)
+
+
+class RealLink:
+    device = "cuda"
+
+    def to_gpu(self, buffer):
+        return bytes_of(buffer).cuda().view(buffer.dtype)
+
+    def to_host(self, buffer, home):
+        """A copy of a flat buffer. A registered one is unregistered just before it is freed."""
+        data = bytes_of(buffer).to("cpu", copy=True)
+        if home == "registered":
+            array, runtime = data.numpy(), torch.cuda.cudart()
+            torch.cuda.check_error(runtime.cudaHostRegister(data.data_ptr(), data.nbytes, 0))
+            weakref.finalize(array, lambda kept: runtime.cudaHostUnregister(kept.data_ptr()), data)
+            data = torch.from_numpy(array)
+        return (data.pin_memory() if home == "pinned" else data).view(buffer.dtype)
+
+    def hold(self, cycles=PAUSE):
+        torch.cuda._sleep(cycles)
+
+    def is_busy(self):
+        return not torch.cuda.current_stream().query()
+
+    def finish(self):
+        torch.cuda.synchronize()
+
+
+@functools.cache
+def _stand_in():
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "stand_in.so"))
+        build_stand_in(path)
+        return path, ctypes.CDLL(path)
+
+
+class StandInLink:
+    """The engine's temporaries are not stream-ordered here, so a copy that takes one must not be held."""
+
+    device = "cpu"
+    KernelRunner = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
+
+    def __init__(self):
+        self.path, self.driver = _stand_in()
+        self.on_host, self.errors = set(), []
+
+    def to_gpu(self, buffer):
+        return bytes_of(buffer).clone().view(buffer.dtype)
+
+    def to_host(self, buffer, home, pinned_bytes=None):
+        copy = self.to_gpu(buffer)
+        begin, kind = copy.data_ptr(), {"pageable": 0, "read-only": 2}.get(home, 1)
+        self.on_host.add(begin)
+        self.driver.stand_in_declare(*map(ctypes.c_uint64, (begin, begin + (pinned_bytes or copy.nbytes))), kind)
+        weakref.finalize(copy.untyped_storage(), self._forget, begin)
+        return copy
+
+    def _forget(self, begin):
+        self.on_host.discard(begin)
+        self.driver.stand_in_forget(ctypes.c_uint64(begin))
+
+    def run_kernel(self, name, programs, block, size):
+        try:
+            run_launch(name.decode(), programs, ctypes.string_at(block, size))
+        except Exception as error:  # it cannot pass through the driver
+            self.errors.append(error)
+
+    def hold(self, cycles=None):
+        os.environ["STAND_IN_HOLDS"] = "1"
+
+    def is_busy(self):
+        return self.driver.stand_in_waiting_work() > 0
+
+    def finish(self):
+        os.environ.pop("STAND_IN_HOLDS", None)
+        self.driver.stand_in_finish()
+        if self.errors:
+            raise self.errors.pop()
+
+
+@contextlib.contextmanager
+def stand_in_link(gpu=0):
+    """Each number is another GPU, with a staging and kernels of its own."""
+    link = StandInLink()
+    runner = link.KernelRunner(link.run_kernel)
+    link.driver.stand_in_run_kernels_by(runner)
+    os.environ.update(STAND_IN_ARCH_0=BUILT_ARCH, STAND_IN_ARCH_1=BUILT_ARCH, STAND_IN_LOGS="0")
+    try:
+        with substituted(cpu_as_gpu=gpu, driver=link.path, is_on_host=link.on_host.__contains__):
+            yield link
+    finally:
+        del os.environ["STAND_IN_LOGS"]
+        link.finish()
+
+
+def link_on(device):
+    return contextlib.nullcontext(RealLink()) if device == "cuda" else stand_in_link()
+
+
+@contextlib.contextmanager
+def threads(count):
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
