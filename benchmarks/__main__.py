@@ -10,7 +10,17 @@ from pathlib import Path
 
 import torch
 
-from . import call_suite, device_suite, eager_suite, model_suite, never_slower, process_suite, report, scaling_suite
+from . import (
+    call_suite,
+    device_suite,
+    eager_suite,
+    host_suite,
+    model_suite,
+    never_slower,
+    process_suite,
+    report,
+    scaling_suite,
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -44,6 +54,7 @@ def main() -> None:
         *device_suite.jobs(options.seed, with_inductor),
         *call_suite.jobs(options.seed),
         *eager_suite.jobs(),
+        *host_suite.jobs(options.seed),
         *process_suite.jobs(),
         *scaling_suite.jobs(),
         *model_suite.jobs(),
@@ -58,14 +69,16 @@ def main() -> None:
         sys.exit("the benchmark needs a CUDA GPU, and torch finds none")
     options.output.mkdir(parents=True, exist_ok=True)
     if options.never_slower:
-        cases = never_slower.sweep(range(options.seed[0], options.seed[0] + options.never_slower))
-        print(never_slower.summary(cases))
-        (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, cases))))
+        seeds = range(options.seed[0], options.seed[0] + options.never_slower)
+        on_gpu, over_link = never_slower.sweep(seeds), never_slower.sweep(seeds[::10], never_slower.measure_host_copy)
+        print(never_slower.summary(on_gpu), never_slower.summary(over_link), sep="\n\n")
+        (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, on_gpu + over_link))))
         return
-    missing = [name for name in ("transformers", "torch_geometric") if find_spec(name) is None]
-    if missing and any(job.group == "models" for job in jobs):
-        print(f"skipping the models, which need {' and '.join(missing)}")
-        jobs = [job for job in jobs if job.group != "models"]
+    for group, needs in (("models", ("transformers", "torch_geometric")), ("loading programs", ("torchvision",))):
+        missing = [name for name in needs if find_spec(name) is None]
+        if missing and any(job.group == group for job in jobs):
+            print(f"skipping the {group}, which need {' and '.join(missing)}")
+            jobs = [job for job in jobs if job.group != group]
     if with_inductor:
         print("compiling Inductor's kernels", flush=True)
         names = {job.name for job in jobs}

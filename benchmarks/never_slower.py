@@ -1,9 +1,10 @@
 """Times random calls of every op with the override off and on, and lists those that lose."""
 
+import contextlib
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -13,11 +14,13 @@ import gemscopy
 
 from .draw import Call
 from .random_calls import random_call
+from .random_host_calls import random_host_call
 from .results import kernels_since
 
 CALLS, ROUNDS = 6, 3
 CYCLES_PER_MICROSECOND = 2000  # about a GPU's clock; the pause is twice as long as the issuing
 ALLOWANCE = 1.0  # microseconds, added to aten's time
+HOST_COPY_TIME = 20_000  # microseconds for which a copy over the link is repeated
 LOSING, SHOWN = 0.95, 15
 
 
@@ -60,7 +63,8 @@ def _queued_times(call: Call) -> tuple[float, float]:
 
 def _describe(value: object) -> str:
     if isinstance(value, Tensor):
-        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}:{list(value.stride())}"
+        dtype = str(value.dtype).removeprefix("torch.")
+        return f"{'host ' * value.is_cpu}{dtype}{list(value.shape)}:{list(value.stride())}"
     if isinstance(value, list):
         return f"{len(value)} like {_describe(value[0])}" if len(value) > 6 else f"[{', '.join(map(_describe, value))}]"
     return str(value)
@@ -80,7 +84,30 @@ def measure(seed: int) -> Case | None:
     return Case(seed, op, ", ".join(map(_describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
 
 
-def sweep(seeds: range) -> list[Case]:
+def _wall_time(call: Call) -> float:
+    torch.cuda.synchronize()
+    began = time.perf_counter()
+    call()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - began) * 1e6
+
+
+def measure_host_copy(seed: int) -> Case:
+    """These wait for the GPU, so both of their times are the wall's."""
+    kind, call, threads = random_host_call(seed)
+    usual_threads, before = torch.get_num_threads(), gemscopy.stats()["kernels"]
+    torch.set_num_threads(threads)
+    times = []
+    for switch in (contextlib.nullcontext, gemscopy.override) * 2:
+        with switch():
+            first = _wall_time(call)
+            times.append(min([first, *(_wall_time(call) for _ in range(min(int(HOST_COPY_TIME / first), CALLS)))]))
+    torch.set_num_threads(usual_threads)
+    theirs, ours = min(times[::2]), min(times[1::2])
+    return Case(seed, kind, ", ".join(map(_describe, call.args)), (theirs, theirs), (ours, ours), kernels_since(before))
+
+
+def sweep(seeds: range, measure: Callable[[int], Case | None] = measure) -> list[Case]:
     cases: list[Case] = []
     for done, seed in enumerate(seeds, 1):
         cases += filter(None, [measure(seed)])
