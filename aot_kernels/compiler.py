@@ -14,6 +14,7 @@ from unittest import mock
 
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia import compiler as nvidia
 from triton.backends.nvidia.compiler import CUDABackend
 from triton.compiler import ASTSource
 
@@ -77,6 +78,21 @@ def check_ptx(ptx: str, variant: Variant) -> None:
         raise ValueError(f"its widest (load, store) is {access} bytes, not {variant.promised_access}")
 
 
+def target_of(arch: int) -> str:
+    """Triton's own targets fit one GPU only. 9.0 has no later kin, and keeps its own."""
+    return "sm_90a" if arch == 90 else f"sm_{arch}"
+
+
+def oldest_drivers(ptx: str, assembler_version: str) -> dict[str, int]:
+    """As cuDriverGetVersion gives them. A cubin needs its assembler's major version, and PTX that of its own ISA."""
+    major, minor = map(int, re.findall(r"\.version (\d+)\.(\d+)", ptx)[0])
+    skipped = major == 8 and minor >= 6  # ISA 8.5 served both CUDA 12.5 and 12.6, and 8.6 the unreleased 12.7
+    return {
+        "cubin_driver": 1000 * int(assembler_version.partition(".")[0]),
+        "ptx_driver": 1000 * (major + 4) + 10 * (minor + skipped),
+    }
+
+
 def compile_variant(variant: Variant, arch: int) -> Any:
     make_ptx = CUDABackend.make_ptx
 
@@ -92,6 +108,7 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         tempfile.TemporaryDirectory() as cache,
         mock.patch.dict(os.environ, TRITON_CACHE_DIR=cache, TRITON_DISABLE_LINE_INFO="1"),
         mock.patch.object(CUDABackend, "make_ptx", make_final_ptx),
+        mock.patch.object(nvidia, "sm_arch_from_capability", target_of),
     ):
         compiled = triton.compile(
             ASTSource(kernel, signature, constants),
@@ -111,12 +128,16 @@ def run_job(job: Job) -> None:
     job.path("cubin").parent.mkdir(parents=True, exist_ok=True)
     job.path("cubin").write_bytes(compiled.asm["cubin"])
     job.path("ptx").write_text(compiled.asm["ptx"])
-    job.path("json").write_text(json.dumps({"fingerprint": job.fingerprint(), "shared": compiled.metadata.shared}))
+    drivers = oldest_drivers(compiled.asm["ptx"], nvidia.get_ptxas(job.arch).version)
+    record = {"fingerprint": job.fingerprint(), "shared": compiled.metadata.shared, **drivers}
+    job.path("json").write_text(json.dumps(record))
 
 
 def build(jobs: list[Job], workers: int) -> int:
     """Compiles the jobs whose inputs have changed, and returns how many those were."""
     stale = [job for job in jobs if job.record().get("fingerprint") != job.fingerprint()]
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
-        list(pool.map(run_job, stale))
+        for done, _ in enumerate(pool.map(run_job, stale), 1):
+            if done % 25 == 0:
+                print(f"gemscopy: [{done}/{len(stale)}] compiling kernels", flush=True)
     return len(stale)

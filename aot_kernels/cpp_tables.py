@@ -112,6 +112,10 @@ std::span<const Variant> variants_of(Family family, int src_width, int dst_width
 """
 
 
+def oldest_driver(directory: Path, arch: int, suffix: str) -> int:
+    return max(int(Job(variant, arch, directory).record()[f"{suffix}_driver"]) for variant in VARIANTS)
+
+
 def images_source(directory: Path, archs: list[int], with_ptx: bool) -> str:
     """Embeds the images with .incbin, which costs the compiler next to nothing."""
     targets = [(arch, "cubin") for arch in archs] + ([(PTX_ARCH, "ptx")] if with_ptx else [])
@@ -126,7 +130,9 @@ def images_source(directory: Path, archs: list[int], with_ptx: bool) -> str:
             lines.append(f'EMBED({symbol}, "{job.path(suffix).resolve()}");')
             images.append(f"{{{symbol}, {job.record()['shared']}}}")
         lines.append(f"static const Image k_{suffix}_{arch}[] = {{{', '.join(images)}}};")
-        sets.append(f"{{{arch}, {str(suffix == 'ptx').lower()}, k_{suffix}_{arch}}}")
+        sets.append(
+            f"{{{arch}, {str(suffix == 'ptx').lower()}, {oldest_driver(directory, arch, suffix)}, k_{suffix}_{arch}}}"
+        )
     body = "\n".join(lines)
     return f"""{BANNER}// Images: {contents.hexdigest()}
 #include "launch/images.h"

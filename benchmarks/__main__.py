@@ -12,6 +12,7 @@ import torch
 
 from . import (
     call_suite,
+    compile_suite,
     device_suite,
     eager_suite,
     host_suite,
@@ -53,6 +54,7 @@ def main() -> None:
     every_job = [
         *device_suite.jobs(options.seed, with_inductor),
         *call_suite.jobs(options.seed),
+        *compile_suite.jobs(),
         *eager_suite.jobs(),
         *host_suite.jobs(options.seed),
         *process_suite.jobs(),

@@ -11,6 +11,7 @@ from torch import Tensor
 
 import gemscopy
 
+from . import training
 from .results import Job, Result, require_same_bits
 
 ROUNDS, DECODED_TOKENS = 11, 16
@@ -80,31 +81,6 @@ def _mixture_of_experts() -> Step:
     return _encoder(_model("Qwen3MoeModel", "Qwen3MoeConfig", torch.bfloat16, **sizes), _tokens(8, 1024))
 
 
-def _graph_training() -> Step:
-    from torch_geometric import nn
-
-    nodes, width = 170_000, 256
-    layers = torch.nn.ModuleList(
-        [nn.SAGEConv(width, width), nn.GATConv(width, width // 8, 8), nn.GCNConv(width, width)]
-    )
-    optimizer = torch.optim.Adam(layers.cuda().parameters())
-    features, edges = torch.randn(nodes, width, device="cuda"), torch.randint(nodes, (2, 1_200_000), device="cuda")
-    labels = torch.randint(width, (nodes,), device="cuda")
-
-    @torch.enable_grad()
-    def train() -> Tensor:
-        x = features
-        for layer in layers:
-            x = layer(x, edges).relu()
-        optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(x, labels)
-        loss.backward()
-        optimizer.step()
-        return loss
-
-    return train
-
-
 MODELS: dict[str, Callable[[], Step]] = {
     "longformer_2x4096": lambda: _encoder(_longformer(), _tokens(2, 4096)),
     "swin_t_64": lambda: _encoder(_model("SwinModel", "SwinConfig"), _images(64)),
@@ -117,9 +93,10 @@ MODELS: dict[str, Callable[[], Step]] = {
     "super_resolution_4": _super_resolution,
     "whisper_5_beams_8": _whisper_beams,
     "qwen3_moe_prefill_8x1024": _mixture_of_experts,
-    "graph_training_170000": _graph_training,
+    "graph_training_170000": training.graph_network,
+    "u_net_training_16": training.u_net,
+    "swin_t_training_64": training.swin,
 }
-TRAINING = ("graph_training_170000",)  # each step changes the weights, and aten's sums are in no fixed order
 
 
 def _timed(step: Step) -> tuple[float, Tensor]:
@@ -147,7 +124,7 @@ def time_model(name: str) -> Result:
         plain_time, expected = _timed(step)
         with gemscopy.override():
             our_time, actual = _timed(step)
-        if name not in TRAINING:
+        if "training" not in name:  # each step changes the weights, and aten's sums are in no fixed order
             require_same_bits(name, [actual], [expected])
         times["aten"].append(plain_time)
         times["gemscopy"].append(our_time)
@@ -156,7 +133,13 @@ def time_model(name: str) -> Result:
     busy = {"aten": _busy_time(step)}
     with gemscopy.override():
         busy["gemscopy"] = _busy_time(step)
+    with gemscopy.profile() as report:
+        step()
+    figures = report.to_dict()
+    saved = f"{(busy['aten'] - busy['gemscopy']) / 1000:.2f} ms of {busy['gemscopy'] / 1000:.2f}"
+    estimate = f"{figures['saved_gpu_seconds'] * 1000:.2f} ms of {(figures['gpu_seconds'] or 0) * 1000:.2f}"
     details = {"launches": launches, "busy": busy, "in GPU time": f"{busy['aten'] / busy['gemscopy']:.2f}x"}
+    details |= {"saved GPU time": saved, "profile's GPU time": estimate}
     return Result("models", name, medians, details)
 
 

@@ -3,11 +3,30 @@
 import ctypes
 import os
 import re
-import sys
 from dataclasses import dataclass
 
 OLDEST = 80
-NAMED = {"Ampere": "8.0;8.6+PTX", "Ada": "8.9+PTX", "Hopper": "9.0+PTX", "Blackwell": "10.0;12.0+PTX"}
+# A cubin also runs on the later GPUs of its major version, except on a Jetson's, which needs its own.
+CUBINS, JETSONS = (80, 90, 100, 120), (87, 88)
+BUILT_JETSON = 87
+# As in torch.
+NAMED = {
+    "Kepler+Tesla": "3.7",
+    "Kepler": "3.5+PTX",
+    "Maxwell+Tegra": "5.3",
+    "Maxwell": "5.0;5.2+PTX",
+    "Pascal": "6.0;6.1+PTX",
+    "Volta+Tegra": "7.2",
+    "Volta": "7.0+PTX",
+    "Turing": "7.5+PTX",
+    "Ampere+Tegra": "8.7",
+    "Ampere": "8.0;8.6+PTX",
+    "Ada": "8.9+PTX",
+    "Hopper": "9.0+PTX",
+    "Blackwell+Tegra": "11.0",
+    "Blackwell": "10.0;12.0+PTX",
+    "Rubin": "10.7+PTX",
+}
 CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76
 
 
@@ -21,32 +40,44 @@ class Architectures:
         return [f"{arch // 10}.{arch % 10}" for arch in self.cubins] + (["8.0 PTX"] if self.ptx else [])
 
 
-DEFAULT = Architectures((80, 90, 100, 120), ptx=True)
+DEFAULT = Architectures(CUBINS, ptx=True)
+
+
+def _cubin_for(capability: int) -> int | None:
+    if capability in JETSONS:
+        return capability if capability == BUILT_JETSON else None
+    return capability // 10 * 10 if capability // 10 * 10 in CUBINS else None
 
 
 def _from_capabilities(capabilities: list[int], ptx: bool) -> Architectures:
-    for old in sorted({capability for capability in capabilities if capability < OLDEST}):
-        print(f"gemscopy: no kernels for compute capability {old / 10}; such GPUs fall back to aten", file=sys.stderr)
-    # One 8.0 cubin serves every 8.x GPU.
-    cubins = {OLDEST if capability < 90 else capability for capability in capabilities if capability >= OLDEST}
-    return Architectures(tuple(sorted(cubins | ({OLDEST} if ptx else set()))), ptx)
+    cubins = {capability: _cubin_for(capability) for capability in sorted(capabilities)}
+    for capability in (capability for capability, cubin in cubins.items() if cubin is None):
+        outcome = "fall back to aten" if capability < OLDEST else "get the 8.0 PTX, which their driver compiles"
+        print(f"gemscopy: skipping compute capability {capability / 10}, which has no cubin; such GPUs {outcome}")
+        ptx |= capability >= OLDEST
+    built = {cubin for cubin in cubins.values() if cubin is not None}
+    # The 8.0 cubin comes with the PTX at no cost.
+    return (
+        Architectures(tuple(sorted(built | {OLDEST})), True)
+        if ptx or not built
+        else Architectures(tuple(sorted(built)), False)
+    )
 
 
 def parse(text: str) -> Architectures:
     """Reads a value of TORCH_CUDA_ARCH_LIST."""
-    expanded = re.sub(r"[A-Z][a-z]+", lambda name: NAMED.get(name[0], name[0]), text)
-    capabilities = []
+    expanded = re.sub("|".join(map(re.escape, NAMED)), lambda name: NAMED[name[0]], text)
+    capabilities: list[int] = []
     for entry in filter(None, re.split(r"[;,\s]+", expanded)):
-        match = re.fullmatch(r"(\d+)\.(\d)[af]?(\+PTX)*", entry)
-        if match is None:
+        if entry == "native":
+            capabilities += present_capabilities() or DEFAULT.cubins
+        elif match := re.fullmatch(r"(\d+)\.(\d)[af]?(\+PTX)*", entry):
+            capabilities.append(int(match[1] + match[2]))
+        else:
             raise SystemExit(
-                f"gemscopy: TORCH_CUDA_ARCH_LIST={text!r} holds {entry!r}; write entries like 9.0 or 8.0+PTX"
+                f"gemscopy: TORCH_CUDA_ARCH_LIST={text!r} holds {entry!r}; write entries like 9.0, 8.0+PTX or Hopper"
             )
-        capabilities.append(int(match[1] + match[2]))
-    chosen = _from_capabilities(capabilities, "+PTX" in expanded)
-    if not chosen.cubins:
-        raise SystemExit(f"gemscopy: TORCH_CUDA_ARCH_LIST={text!r} names no architecture from 8.0 up")
-    return chosen
+    return _from_capabilities(capabilities, "+PTX" in expanded)
 
 
 def present_capabilities() -> list[int]:
@@ -68,5 +99,5 @@ def present_capabilities() -> list[int]:
 def choose() -> Architectures:
     if text := os.environ.get("TORCH_CUDA_ARCH_LIST", "").strip():
         return parse(text)
-    present = _from_capabilities(present_capabilities(), ptx=False)
-    return present if present.cubins else DEFAULT
+    present = present_capabilities()
+    return _from_capabilities(present, ptx=False) if present else DEFAULT

@@ -30,10 +30,21 @@ TORCH_HEADERS = """
 """
 # Precompiled or not, their templates cost seconds in each translation unit, so a folder's files share a few units.
 FILES_PER_UNIT = 7
+# Those whose kernels are tested. pyproject.toml asks for the first wherever it has a wheel.
+TRITONS = ("3.6", "3.9")
+INSTALL_TOOLS = f"pip install ninja 'triton=={TRITONS[sys.version_info >= (3, 15)]}.*'"
 
 
 def _jobs() -> int:
     return int(os.environ.get("MAX_JOBS") or len(os.sched_getaffinity(0)))
+
+
+def check_triton(version: str) -> None:
+    if ".".join(version.split(".")[:2]) not in TRITONS:
+        raise SystemExit(
+            f"gemscopy's kernels are tested with Triton {' and '.join(TRITONS)}, but this is {version}: "
+            f"let pip build in isolation, or run {INSTALL_TOOLS}"
+        )
 
 
 def _require_tools() -> tuple[list[str], str]:
@@ -43,7 +54,8 @@ def _require_tools() -> tuple[list[str], str]:
         raise SystemExit(f"gemscopy needs a C++20 compiler, and found no {compiler[0]!r}: install g++, or set CXX")
     ninja = shutil.which("ninja", path=os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")]))
     if ninja is None or importlib.util.find_spec("triton") is None:
-        raise SystemExit("gemscopy needs Triton and ninja to build without isolation: run pip install triton ninja")
+        raise SystemExit(f"gemscopy needs Triton and ninja to build without isolation: run {INSTALL_TOOLS}")
+    check_triton(importlib.import_module("triton").__version__)
     return compiler, ninja
 
 
@@ -91,7 +103,7 @@ rule compile
   command = {_command([*compiler, *flags])} $includes -MMD -MF $out.d -c $in -o $out
   depfile = $out.d
   deps = gcc
-  description = compiling $in
+  description = compiling $out
 rule link
   command = {_command(compiler)} $in -o $out {_command(link)} $libraries
   description = linking $out
@@ -119,6 +131,8 @@ def build(torch: Torch, package: Path) -> None:
     work = ROOT / "build" / f"torch-{torch.version}-{sys.implementation.cache_tag}"
     generated = work / "generated"
     print(f"gemscopy: building for torch {torch.version} and GPU architectures {', '.join(targets.names)}", flush=True)
+    if torch.is_rocm:
+        print("gemscopy: this torch is built for ROCm, so every op will fall back to aten", flush=True)
     kernels = [sys.executable, "-m", "aot_kernels", "--images", ROOT / "build" / "kernels", "--sources", generated]
     kernels += ["--jobs", str(_jobs()), "--arch", *map(str, targets.cubins), *(["--ptx"] if targets.ptx else [])]
     subprocess.run([str(word) for word in kernels], cwd=ROOT, check=True)
@@ -126,7 +140,8 @@ def build(torch: Torch, package: Path) -> None:
     (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated, _write_torch_units(work)))
     with (ROOT / "build" / "compile_commands.json").open("w") as commands:
         subprocess.run([ninja, "-t", "compdb", "compile"], cwd=work, stdout=commands, check=True)
-    subprocess.run([ninja, "-j", str(_jobs())], cwd=work, check=True)
+    progress = {**os.environ, "NINJA_STATUS": "gemscopy: [%f/%t] "}
+    subprocess.run([ninja, "-j", str(_jobs())], cwd=work, env=progress, check=True)
 
     _install(work / "libgemscopy.so", package / "lib" / "libgemscopy.so")
     _install(work / MODULE, package / MODULE)

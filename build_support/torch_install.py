@@ -1,7 +1,7 @@
 """Finds the torch to build against, without importing it."""
 
-import ast
 import re
+import runpy
 import site
 import sys
 import sysconfig
@@ -16,6 +16,7 @@ REQUIREMENT = "torch>={}.{}".format(*OLDEST)
 class Torch:
     root: Path
     version: str
+    is_rocm: bool
 
     @property
     def series(self) -> tuple[int, int]:
@@ -28,11 +29,9 @@ class Torch:
         return "torch=={}.{}.*".format(*self.series)
 
 
-def _version_in(root: Path) -> str:
-    for line in (root / "version.py").read_text().splitlines():
-        if line.startswith("__version__"):
-            return str(ast.literal_eval(line.partition("=")[2].strip()))
-    raise RuntimeError(f"{root / 'version.py'} names no version")
+def torch_in(root: Path) -> Torch:
+    facts = runpy.run_path(str(root / "version.py"))
+    return Torch(root.resolve(), facts["__version__"], facts.get("hip") is not None)
 
 
 def find_torch() -> Torch | None:
@@ -47,7 +46,7 @@ def find_torch() -> Torch | None:
     for folder in (*sys.path, sysconfig.get_path("platlib"), *user, *site.getsitepackages(prefixes)):
         root = Path(folder, "torch")
         if (root / "version.py").exists():
-            return Torch(root.resolve(), _version_in(root))
+            return torch_in(root)
     return None
 
 

@@ -25,4 +25,8 @@ fi
 has torch || { echo "gemscopy: installing torch" && fetch "torch>=2.11"; }
 has numpy || fetch numpy
 echo "gemscopy: building and installing; the first time takes some minutes"
-python -m pip install --quiet --no-deps ${PIP_NO_INDEX:+--no-build-isolation} "$root"
+# pip shows a build's output only with all of its own, so the rest is kept for a failure.
+mkdir -p "$root/build"
+python -m pip install --verbose --no-deps ${PIP_NO_INDEX:+--no-build-isolation} "$root" 2>&1 |
+  tee "$root/build/install.log" | sed --unbuffered --quiet 's/^ *\(gemscopy: \)/\1/p' ||
+  { tail --lines 60 "$root/build/install.log" >&2 && exit 1; }

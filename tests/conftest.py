@@ -53,3 +53,14 @@ def link(request):
     with link_on(request.param) as made:
         yield made
         made.finish()
+
+
+@pytest.fixture
+def fresh_compiler():
+    torch.compiler.reset()
+    # Inductor's caches do not know when this library has changed.
+    with (
+        torch._inductor.config.patch(fx_graph_cache=False, compile_threads=1),
+        torch._functorch.config.patch(enable_autograd_cache=False),
+    ):
+        yield

@@ -5,6 +5,8 @@
 #include <mutex>
 
 #include "dispatch/kernel_stack.h"
+#include "dispatch/op_choice.h"
+#include "dispatch/profiling.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy {
@@ -33,7 +35,8 @@ class Registration {
   Registration(const Declaration& declaration, Key key)
       : key_(key), library_(torch::Library::IMPL, "aten", key, __FILE__, __LINE__) {
     const auto op = ops::find_op("aten", declaration.name);
-    post_ = std::make_shared<Post>(Post{op, kernels_for(op, key)});
+    post_ = std::make_shared<Post>(
+        Post{op, kernels_for(op, key), engine::calls_of(ops::without_overload(declaration.name))});
     if (post_->beneath.empty()) return;  // a CPU build of torch
     Silence silence;                     // the dispatcher warns of every kernel that is overridden
     const c10::WarningUtils::WarningHandlerGuard guard(&silence);
@@ -45,7 +48,7 @@ class Registration {
     if (kernel_ != nullptr) keep_handles_valid(*kernel_);
   }
 
-  void serve(bool is_serving) { post_->is_serving = is_serving; }
+  Post& post() const { return *post_; }
   bool is_covered() const { return kernel_ != nullptr && kernel_stack(post_->op, key_).front() != kernel_; }
 
  private:
@@ -56,37 +59,57 @@ class Registration {
 };
 
 std::mutex switching;
-bool is_on = false;
-// Left alone at exit, when the dispatcher may be gone.
+// These are left alone at exit, when the dispatcher may be gone.
+auto& chosen_ops = *new std::optional<std::set<std::string>>();  // nothing while the override is off
 auto& registrations = *new std::map<std::pair<const Declaration*, Key>, Registration>();
+ops::Observer current_observer = nullptr;
+
+void switch_to(std::optional<std::set<std::string>> wanted) {
+  const std::lock_guard lock(switching);
+  if (wanted && wanted == chosen_ops) return;
+  chosen_ops = std::move(wanted);
+  for (auto& [_, registration] : registrations) registration.post().is_serving = false;
+  // The key of the device that has our kernels: the CPU's, where its machine is a substitute.
+  const Key key = engine::machine_of(c10::kCPU).obstacle == engine::Reason::kNotCuda ? Key::CUDA : Key::CPU;
+  for (const Declaration& op : ops::declarations()) {
+    if (op.stand_in == nullptr || !chosen_ops || !chosen_ops->contains(ops::without_overload(op.name))) continue;
+    Post& post = registrations.try_emplace({&op, key}, op, key).first->second.post();
+    post.is_serving = true;
+    post.observer = current_observer;
+  }
+  // A kernel that was registered over ours may hand its calls to ours, which then hands them on.
+  std::erase_if(registrations,
+                [](const auto& entry) { return !entry.second.post().is_serving && !entry.second.is_covered(); });
+}
 
 }  // namespace
+
+void observe(ops::Observer observer) {
+  const std::lock_guard lock(switching);
+  current_observer = observer;
+  for (auto& [_, registration] : registrations) registration.post().observer = observer;
+}
+
 }  // namespace dispatch
 
 void enable() {
-  using namespace dispatch;
-  const std::lock_guard lock(switching);
-  if (std::exchange(is_on, true)) return;
-  // The key of the device that has our kernels: the CPU's, where its machine is a substitute.
-  const Key key = engine::machine_of(c10::kCPU).obstacle == engine::Reason::kNotCuda ? Key::CUDA : Key::CPU;
-  for (const Declaration& declaration : ops::declarations()) {
-    if (declaration.stand_in == nullptr) continue;
-    registrations.try_emplace({&declaration, key}, declaration, key).first->second.serve(true);
-  }
+  const std::optional<OpChoice> choice = dispatch::choice_of_environment();
+  choice ? enable_ops(*choice) : disable();
 }
 
-void disable() {
-  using namespace dispatch;
-  const std::lock_guard lock(switching);
-  is_on = false;
-  for (auto& [_, registration] : registrations) registration.serve(false);
-  // A kernel that was registered over ours may hand its calls to ours, which then hands them on.
-  std::erase_if(registrations, [](const auto& entry) { return !entry.second.is_covered(); });
-}
+void enable_ops(const OpChoice& choice) { dispatch::switch_to(dispatch::ops_of(choice)); }
+
+void disable() { dispatch::switch_to(std::nullopt); }
 
 bool is_enabled() {
   const std::lock_guard lock(dispatch::switching);
-  return dispatch::is_on;
+  return dispatch::chosen_ops.has_value();
+}
+
+std::optional<std::vector<std::string>> enabled_ops() {
+  const std::lock_guard lock(dispatch::switching);
+  if (!dispatch::chosen_ops) return std::nullopt;
+  return std::vector(dispatch::chosen_ops->begin(), dispatch::chosen_ops->end());
 }
 
 }  // namespace gemscopy

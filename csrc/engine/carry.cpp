@@ -13,6 +13,8 @@ namespace {
 
 using layout::Crossing;
 
+constexpr int64_t kLongHostRow = 1024;
+
 // As integers every bit survives, that of a bool or a NaN too.
 at::ScalarType plain_bits_of(at::ScalarType dtype) {
   constexpr at::ScalarType kByLogWidth[] = {at::kByte, at::kShort, at::kInt, at::kLong, at::kComplexDouble};
@@ -26,6 +28,12 @@ void copy_on_host(const Crossing& block, at::ScalarType host_dtype, uint64_t chu
   for (int i = block.dims.rank() - 1; i >= 0; --i) {
     sizes.push_back(block.dims[i].size);
     strides.push_back(block.dims[i].src / block.host.width);
+  }
+  // aten gives each thread a fixed number of elements at least, so long rows keep more of them busy as bytes.
+  if (host_dtype == wire && strides.back() == 1 && sizes.back() >= kLongHostRow) {
+    for (int64_t& stride : strides) stride *= block.host.width;
+    sizes.back() *= std::exchange(strides.back(), 1);
+    host_dtype = wire = at::kByte;
   }
   at::Tensor own = at::from_blob(reinterpret_cast<void*>(block.host.address), sizes, strides, host_dtype);
   at::Tensor packed = at::from_blob(reinterpret_cast<void*>(chunk), sizes, wire);
@@ -69,7 +77,7 @@ void Porter::carry_in_chunks(const Crossing& crossing, at::ScalarType host_dtype
   const Link& link = *machine_.link;
   const int width = c10::elementSize(wire);
   const layout::Casting on_gpu = wire == host_dtype ? crossing.casting : layout::Casting{};
-  const int64_t wanted_bytes = plan::chunk_bytes_for(crossing.dims.count() * width, machine_.thresholds);
+  const int64_t wanted_bytes = plan::chunk_bytes_for(crossing.dims.count(), width, machine_.thresholds);
   std::deque<std::pair<Crossing, const Staging::Chunk*>> arriving;
   const auto drain_oldest = [&] {
     const auto& [block, chunk] = arriving.front();

@@ -12,8 +12,8 @@ HostList::HostList(at::ArrayRef<Transfer> transfers, bool non_blocking)
       device_((is_upload_ ? transfers[0].dst : transfers[0].src).base.device()) {
   if (machine_.obstacle || std::ssize(transfers) < machine_.thresholds.fewest_host_blocks) return;
   for (auto* views : {&written_, &read_}) views->reserve(transfers.size());
-  is_possible_ = std::ranges::all_of(transfers, [&](const Transfer& transfer) { return add(transfer); }) && pays() &&
-                 !layout::any_may_overlap(written_, read_) && !machine_.link->is_capturing();
+  is_possible_ = std::ranges::all_of(transfers, [&](const Transfer& transfer) { return add(transfer); }) &&
+                 !layout::any_may_overlap(written_, read_) && !machine_.link->is_capturing() && pays();
 }
 
 bool HostList::add(const Transfer& transfer) {
@@ -44,7 +44,7 @@ bool HostList::add(const Transfer& transfer) {
 // Long blocks keep the link busy one by one.
 bool HostList::pays() const {
   const plan::Thresholds& tuned = machine_.thresholds;
-  if (is_upload_ && non_blocking_ && aten_waits_ && bytes_ < tuned.waiting_upload_bytes) return false;
+  if (is_upload_ && non_blocking_ && aten_waits_ && machine_.link->would_wait_longer(bytes_, tuned)) return false;
   return bytes_ < written_.size() * tuned.engine_call_bytes;
 }
 

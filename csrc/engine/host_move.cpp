@@ -43,9 +43,8 @@ Obstacle HostMove::choose() {
     way_ = kAsFill;
     return std::nullopt;
   }
-  // The driver takes a small upload without waiting for the stream, where we might have to.
   const bool may_wait = pair_.is_upload && pair_.non_blocking && (memory.is_pageable || !pair_.is_sent_as_it_is());
-  if (may_wait && pair_.bytes() < tuned.waiting_upload_bytes) return Reason::kCrossDevice;
+  if (may_wait && machine_.link->would_wait_longer(pair_.count * host.width, tuned)) return Reason::kCrossDevice;
   if (memory.is_pageable || !pair_.may_cast_on_gpu() || plan::scatters_on_host(*crossing_, tuned))
     return choose_for_pageable();
   way_ = kInPlace;

@@ -19,6 +19,13 @@ bool Link::is_capturing() const {
   return in_context([&](const launch::Driver& driver) { return launch::is_capturing(driver, stream()); });
 }
 
+bool Link::would_wait_longer(int64_t bytes, const plan::Thresholds& tuned) const {
+  return bytes <= tuned.waiting_upload_bytes && in_context([&](const launch::Driver& driver) {
+           const launch::RelaxedCapture relaxed(driver);
+           return driver.query_stream(stream()) == launch::Driver::kNotReady;
+         });
+}
+
 bool Link::queue(const layout::EngineCopy& copy) const {
   const bool is_queued = in_context([&](const auto& driver) { return queue_engine_copy(driver, copy, stream()); });
   if (is_queued) count_engine_copy();

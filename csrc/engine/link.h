@@ -18,6 +18,9 @@ class Link {
 
   launch::HostMemory host_memory_at(uint64_t address) const;
   bool is_capturing() const;
+  // Whether a wait after an upload of so many bytes would hold up the host where aten does not: the driver takes a
+  // small one without waiting for the stream. Not during capture.
+  bool would_wait_longer(int64_t bytes, const plan::Thresholds& tuned) const;
   // Queues and counts it. False if the driver refuses its arguments.
   bool queue(const layout::EngineCopy& copy) const;
 

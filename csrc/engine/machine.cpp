@@ -1,6 +1,7 @@
 #include "engine/machine.h"
 
 #include <ATen/core/CachingHostAllocator.h>
+#include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
@@ -87,6 +88,8 @@ const Machine& real_machine_of(c10::Device device) {
   std::atomic<const Machine*>& slot = gpus.at(device.index());
   if (const Machine* machine = slot.load(std::memory_order_acquire)) return *machine;
   const std::lock_guard lock(opening);
+  // A ROCm build of torch calls its GPUs "cuda" too, perhaps beside an NVIDIA driver.
+  if (at::detail::getCUDAHooks().hasROCM()) slot.store(not_a_gpu);
   if (slot.load() == nullptr) {
     slot.store(new Machine(machine_on_gpu(launch::driver_in(), device.index(), kTorch)), std::memory_order_release);
   }

@@ -14,8 +14,8 @@ namespace gemscopy::engine {
 
 class Staging {
  public:
-  static constexpr int kRings = 4, kChunks = 4;
-  static constexpr int64_t kChunkBytes = 8 << 20;
+  static constexpr int kRings = 8, kChunks = 4;
+  static constexpr int64_t kChunkBytes = 4 << 20;
 
   struct Chunk {
     uint64_t address = 0;

@@ -3,13 +3,14 @@
 #include <gemscopy/gemscopy.h>
 
 #include <array>
-#include <atomic>
+#include <mutex>
+#include <ranges>
 #include <utility>
 
 namespace gemscopy {
 namespace {
 
-using Counter = std::atomic<uint64_t>;
+using engine::Counter;
 
 constexpr std::array kReasonNames{
     "not_cuda",   "cross_device",   "tensor_kind",   "conj_or_neg",   "dtype",      "misaligned",
@@ -21,11 +22,23 @@ static_assert(kReasonNames.size() == static_cast<size_t>(engine::Reason::kCount)
 
 std::array<Counter, kReasonNames.size()> fallbacks;
 Counter engine_copies;
-thread_local bool is_counted = false, in_fallback = false;
+thread_local bool is_counted = false, is_by_aten = false;
+thread_local engine::Obstacle last_fallback;
 
 Counter* launches() {
   static Counter* const counters = new Counter[plan::all_variants().size()]();  // outlives destructors that copy
   return counters;
+}
+
+std::mutex naming_ops;
+auto& calls = *new std::map<std::string, Counter>();
+
+void for_each_counter(const auto& visit) {
+  const std::lock_guard lock(naming_ops);
+  std::ranges::for_each(std::span(launches(), plan::all_variants().size()), visit);
+  std::ranges::for_each(fallbacks, visit);
+  std::ranges::for_each(std::views::values(calls), visit);
+  visit(engine_copies);
 }
 
 }  // namespace
@@ -41,7 +54,23 @@ void count_launch(const plan::Variant& variant) {
 void count_engine_copy() { engine_copies.fetch_add(1, std::memory_order_relaxed); }
 
 void count_fallback(Reason reason) {
-  if (!is_counted) fallbacks[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+  if (is_counted) return;
+  fallbacks[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+  last_fallback = reason;
+}
+
+Obstacle take_last_fallback() { return std::exchange(last_fallback, std::nullopt); }
+
+Counter& calls_of(const std::string& op) {
+  const std::lock_guard lock(naming_ops);
+  return calls[op];
+}
+
+KeptStats::KeptStats() {
+  for_each_counter([&](const Counter& counter) { counts_[&counter] = counter; });
+}
+KeptStats::~KeptStats() {
+  for_each_counter([&](Counter& counter) { counter = counts_[&counter]; });
 }
 
 Counted::Counted(Reason reason) : was_counted_(is_counted) {
@@ -50,9 +79,9 @@ Counted::Counted(Reason reason) : was_counted_(is_counted) {
 }
 Counted::~Counted() { is_counted = was_counted_; }
 
-Fallback::Fallback(Reason reason) : counted_(reason), was_active_(std::exchange(in_fallback, true)) {}
-Fallback::~Fallback() { in_fallback = was_active_; }
-bool Fallback::is_active() { return in_fallback; }
+ByAten::ByAten() : was_active_(std::exchange(is_by_aten, true)) {}
+ByAten::~ByAten() { is_by_aten = was_active_; }
+bool ByAten::is_active() { return is_by_aten; }
 
 }  // namespace engine
 
@@ -68,6 +97,19 @@ Stats stats() {
     if (const uint64_t count = fallbacks[i].load()) stats.fallbacks[kReasonNames[i]] = count;
   }
   return stats;
+}
+
+std::map<std::string, uint64_t> calls_by_op() {
+  const std::lock_guard lock(naming_ops);
+  std::map<std::string, uint64_t> counts;
+  for (const auto& [op, counter] : calls) {
+    if (const uint64_t count = counter.load()) counts[op] = count;
+  }
+  return counts;
+}
+
+void reset_stats() {
+  for_each_counter([](Counter& counter) { counter = 0; });
 }
 
 }  // namespace gemscopy

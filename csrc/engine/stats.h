@@ -3,6 +3,8 @@
 
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
+#include <atomic>
+#include <map>
 #include <optional>
 
 #include "plan/variants.h"
@@ -48,6 +50,35 @@ const char* name_of(Reason reason);
 void count_launch(const plan::Variant& variant);
 void count_engine_copy();
 void count_fallback(Reason reason);
+// The reason that this thread has counted last, once.
+Obstacle take_last_fallback();
+
+using Counter = std::atomic<uint64_t>;
+Counter& calls_of(const std::string& op);
+
+// Puts all counts back as they were.
+class KeptStats {
+ public:
+  KeptStats();
+  KeptStats(const KeptStats&) = delete;
+  ~KeptStats();
+
+ private:
+  std::map<const Counter*, uint64_t> counts_;
+};
+
+// While it lives, the override hands all of this thread's calls to aten.
+class ByAten {
+ public:
+  ByAten();
+  ByAten(const ByAten&) = delete;
+  ~ByAten();
+
+  static bool is_active();
+
+ private:
+  bool was_active_;
+};
 
 // Counts one fallback. While it lives, the calls that aten makes for it do not count as further ones.
 class Counted {
@@ -63,16 +94,12 @@ class Counted {
 // As Counted, and aten keeps to its own kernels, without autograd or version bumps.
 class Fallback {
  public:
-  explicit Fallback(Reason reason);
-  Fallback(const Fallback&) = delete;
-  ~Fallback();
-
-  static bool is_active();
+  explicit Fallback(Reason reason) : counted_(reason) {}
 
  private:
   Counted counted_;
   c10::impl::ExcludeDispatchKeyGuard below_autograd_{c10::autograd_dispatch_keyset_with_ADInplaceOrView};
-  bool was_active_;
+  ByAten by_aten_;
 };
 
 }  // namespace gemscopy::engine

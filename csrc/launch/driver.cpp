@@ -9,8 +9,6 @@
 namespace gemscopy::launch {
 namespace {
 
-constexpr int kOldestDriver = 12010;  // the first to take over 4 KiB of kernel arguments
-
 std::optional<Driver> open_driver(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return std::nullopt;
@@ -21,7 +19,7 @@ std::optional<Driver> open_driver(const std::string& path) {
   Driver found{};
   if (!find(found.init, "cuInit") || !find(found.get_version, "cuDriverGetVersion")) return std::nullopt;
   if (found.init(0) != Driver::kSuccess) return std::nullopt;
-  if (!is_new_enough(found)) return found;
+  if (!is_at_least(found, Driver::kOldest)) return found;
   const bool complete =
       find(found.get_error_string, "cuGetErrorString") && find(found.get_device, "cuDeviceGet") &&
       find(found.get_attribute, "cuDeviceGetAttribute") &&
@@ -32,10 +30,11 @@ std::optional<Driver> open_driver(const std::string& path) {
       find(found.get_loading_mode, "cuModuleGetLoadingMode") && find(found.load_library, "cuLibraryLoadData") &&
       find(found.get_kernel, "cuLibraryGetKernel") && find(found.get_function, "cuKernelGetFunction") &&
       find(found.launch, "cuLaunchKernel") && find(found.get_pointer_attributes, "cuPointerGetAttributes") &&
-      find(found.get_capture_status, "cuStreamIsCapturing") && find(found.copy_flat, "cuMemcpyAsync") &&
-      find(found.copy_pitched, "cuMemcpy2DAsync_v2") && find(found.create_event, "cuEventCreate") &&
-      find(found.record_event, "cuEventRecord") && find(found.query_event, "cuEventQuery") &&
-      find(found.wait_for_event, "cuEventSynchronize") && find(found.destroy_event, "cuEventDestroy_v2");
+      find(found.get_capture_status, "cuStreamIsCapturing") && find(found.query_stream, "cuStreamQuery") &&
+      find(found.copy_flat, "cuMemcpyAsync") && find(found.copy_pitched, "cuMemcpy2DAsync_v2") &&
+      find(found.create_event, "cuEventCreate") && find(found.record_event, "cuEventRecord") &&
+      find(found.query_event, "cuEventQuery") && find(found.wait_for_event, "cuEventSynchronize") &&
+      find(found.destroy_event, "cuEventDestroy_v2");
   return complete ? std::optional(found) : std::nullopt;
 }
 
@@ -55,9 +54,9 @@ const Driver* driver_in(const std::string& library) {
   return opened[library] ? &*opened[library] : nullptr;
 }
 
-bool is_new_enough(const Driver& driver) {
-  int version = 0;
-  return driver.get_version(&version) == Driver::kSuccess && version >= kOldestDriver;
+bool is_at_least(const Driver& driver, int version) {
+  int own = 0;
+  return driver.get_version(&own) == Driver::kSuccess && own >= version;
 }
 
 DriverError::DriverError(const Driver& driver, const std::string& task, Driver::Result code)

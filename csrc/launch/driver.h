@@ -11,6 +11,7 @@ struct Driver {
   using Result = int;
   using Handle = void*;
   static constexpr Result kSuccess = 0, kInvalidValue = 1, kNotReady = 600;
+  static constexpr int kOldest = 12010;  // the first version to take over 4 KiB of kernel arguments
   static constexpr int kSmCount = 16, kCacheBytes = 38, kCapabilityMajor = 75, kCapabilityMinor = 76;
   static constexpr int kRelaxedCapture = 2, kEagerLoading = 1, kEventWithoutTiming = 2;
   static constexpr int kMemoryType = 2, kDeviceAddress = 3, kIsManaged = 8, kRangeStart = 11, kRangeBytes = 12,
@@ -53,6 +54,7 @@ struct Driver {
                    unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters, void** extra);
   Result (*get_pointer_attributes)(unsigned count, int* attributes, void** values, uint64_t address);
   Result (*get_capture_status)(Handle stream, int* status);
+  Result (*query_stream)(Handle stream);
   Result (*copy_flat)(uint64_t dst, uint64_t src, size_t bytes, Handle stream);
   Result (*copy_pitched)(const PitchedCopy* copy, Handle stream);
   Result (*create_event)(Handle* event, unsigned flags);
@@ -64,7 +66,7 @@ struct Driver {
 
 // The initialised driver, or null if there is none. One that is too old has only `init` and `get_version`.
 const Driver* driver_in(const std::string& library = "libcuda.so.1");
-bool is_new_enough(const Driver& driver);
+bool is_at_least(const Driver& driver, int version);
 
 // A graph capture, in any thread, forbids calls that allocate or wait, unless the thread says that they are not part of
 // it.

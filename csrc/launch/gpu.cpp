@@ -8,15 +8,11 @@ namespace {
 
 std::mutex loading;
 
-// An 8.x cubin runs on later 8.x GPUs. From 9.0 up Triton's cubins fit one GPU only.
-const ImageSet* images_for(int arch) {
-  const ImageSet* best = nullptr;
-  for (const ImageSet& set : image_sets()) {
-    const bool runs =
-        set.is_ptx ? best == nullptr && arch >= set.arch : set.arch == arch || (set.arch < arch && arch < 90);
-    if (runs) best = &set;
-  }
-  return best;
+// A cubin runs on the later GPUs of its major version, but NVIDIA does not promise that to or from a Jetson.
+bool runs_on(const ImageSet& set, int arch) {
+  const auto is_jetson = [](int one) { return one == 87 || one == 88; };
+  if (set.is_ptx || set.arch >= arch) return set.arch <= arch;
+  return set.arch / 10 == arch / 10 && !is_jetson(arch) && !is_jetson(set.arch);
 }
 
 // GPUs share their libraries, since an eager driver loads a new one on all of them. Needs the lock.
@@ -39,7 +35,7 @@ Gpu::Gpu(const Driver* driver, int ordinal)
 
 Status Gpu::open() {
   if (driver_ == nullptr) return Status::kNoDriver;
-  if (!is_new_enough(*driver_)) return Status::kDriverTooOld;
+  if (!is_at_least(*driver_, Driver::kOldest)) return Status::kDriverTooOld;
   int major = 0, minor = 0, sm_count = 0, cache_bytes = 0, loading_mode = 0;
   const auto read = [&](int& value, int attribute) {
     return driver_->get_attribute(&value, attribute, device_) == Driver::kSuccess;
@@ -51,8 +47,15 @@ Status Gpu::open() {
   if (!is_known) return Status::kNoDriver;
   facts_ = {.arch = 10 * major + minor, .sm_count = sm_count, .cache_bytes = cache_bytes};
   loads_eagerly_ = loading_mode == Driver::kEagerLoading;
-  images_ = images_for(facts_.arch);
-  return images_ != nullptr ? Status::kReady : Status::kNoCode;
+  Status status = Status::kNoCode;
+  for (const ImageSet& set : image_sets()) {
+    if (!runs_on(set, facts_.arch)) continue;
+    status = Status::kDriverTooOld;
+    if (!is_at_least(*driver_, set.oldest_driver)) continue;
+    images_ = &set;
+    return Status::kReady;
+  }
+  return status;
 }
 
 // Retained only when needed: a program that keeps to a context of its own does not pay for this one.

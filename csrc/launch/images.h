@@ -14,6 +14,7 @@ struct Image {
 struct ImageSet {
   int arch;  // 90 for compute capability 9.0
   bool is_ptx;
+  int oldest_driver;  // 12080 for that of CUDA 12.8
   const Image* images;
 };
 

@@ -52,6 +52,21 @@ void cut_into_slabs(Indexed& job, const Thresholds& tuned) {
   job.views.push_back({slabs, row.strides});
 }
 
+// Where each element has its own index, the lookups along an outer axis share sectors of the table. They find them in
+// the cache only if that axis comes soon.
+void bring_lookups_together(Indexed& job, const Thresholds& tuned) {
+  if (!job.is_lookup || job.key_count != 1 || !job.is_keyed(job.views[0]) || job.width >= kVectorBytes) return;
+  const std::span<Lockstep::Axis> axes = job.views.axes();
+  const auto looked_up =
+      std::ranges::find(axes, 0, [](const Lockstep::Axis& axis) { return axis.strides[Indexed::kSrc]; });
+  auto place = axes.begin();
+  double run_bytes = job.width, inner_bytes = job.width;
+  for (; place != looked_up && run_bytes < tuned.slab_row_bytes; ++place) run_bytes *= place->size;
+  for (const Lockstep::Axis& axis : std::span(axes.begin(), looked_up)) inner_bytes *= axis.size;
+  if (looked_up != axes.end() && inner_bytes * job.keys[0].size > tuned.cached_table_bytes)
+    std::rotate(place, looked_up, looked_up + 1);
+}
+
 void add_best_indexed(Indexed job, const Pattern& constant, const Thresholds& tuned, Plan& plan) {
   const int64_t count = job.views.count();
   if (count >= tuned.medium_copy && staging_pays(job, tuned) && add_indexed_staged(job, tuned, plan)) return;
@@ -59,6 +74,7 @@ void add_best_indexed(Indexed job, const Pattern& constant, const Thresholds& tu
     if (realigning_pays(job, tuned) && (add_indexed_joined(job, plan) || add_indexed_ragged(job, constant, plan)))
       return;
     cut_into_slabs(job, tuned);
+    bring_lookups_together(job, tuned);
   }
   add_indexed(job, constant, plan);
 }

@@ -18,9 +18,9 @@ bool suits_engine(const Crossing& crossing, const Thresholds& tuned) {
 // sectors that are only to be written.
 Thresholds over_link(const Thresholds& tuned) {
   Thresholds slower = tuned;
-  for (double* size :
-       {&slower.small_copy, &slower.medium_copy, &slower.ragged_tile_copy, &slower.large_copy, &slower.cached_bytes,
-        &slower.tiles_to_fill_gpu, &slower.boxes_to_fill_gpu, &slower.lone_transpose, &slower.ragged_piece_bytes}) {
+  for (double* size : {&slower.small_copy, &slower.medium_copy, &slower.ragged_tile_copy, &slower.large_copy,
+                       &slower.cached_bytes, &slower.tiles_to_fill_gpu, &slower.boxes_to_fill_gpu,
+                       &slower.lone_transpose, &slower.lone_interleaved, &slower.ragged_piece_bytes}) {
     *size /= tuned.link_slowness;
   }
   slower.led_bytes = std::numeric_limits<double>::infinity();
@@ -43,8 +43,8 @@ bool pipeline_beats_driver(bool is_upload, int threads, const Thresholds& tuned)
   return threads >= (is_upload ? tuned.upload_threads : tuned.download_threads);
 }
 
-int64_t chunk_bytes_for(int64_t bytes, const Thresholds& tuned) {
-  return std::min(std::max(bytes / tuned.fewest_chunks, tuned.smallest_chunk_bytes), tuned.largest_chunk_bytes);
+int64_t chunk_bytes_for(int64_t count, int width, const Thresholds& tuned) {
+  return std::min(std::max(count / tuned.fewest_chunks, tuned.smallest_chunk) * width, tuned.largest_chunk_bytes);
 }
 
 }  // namespace gemscopy::plan

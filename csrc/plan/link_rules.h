@@ -22,6 +22,6 @@ bool scatters_on_host(const Crossing& pinned, const Thresholds& tuned);
 // Whether chunks that the CPU fills or drains beat the driver's own staging of flat pageable memory.
 bool pipeline_beats_driver(bool is_upload, int threads, const Thresholds& tuned);
 
-int64_t chunk_bytes_for(int64_t bytes, const Thresholds& tuned);
+int64_t chunk_bytes_for(int64_t count, int width, const Thresholds& tuned);
 
 }  // namespace gemscopy::plan

@@ -1,5 +1,6 @@
 #include "plan/list_rules.h"
 
+#include "plan/reads.h"
 #include "plan/rules.h"
 
 namespace gemscopy::plan {
@@ -27,6 +28,7 @@ bool add_if_better_alone(const Copy& copy, const Thresholds& tuned, Plan& plan) 
   const int64_t count = copy.dims.count();
   if (count < tuned.lone_transpose || (copy.has_contiguous_rows() && copy.dims[0].size > tuned.longest_cell))
     return false;
+  if (count < tuned.lone_interleaved && lines_read(copy, kWarp) < tuned.many_lines) return false;
   add_best_copy(copy, tuned, plan);
   const Family family = plan.back().variant.family;
   const bool is_better = family == Family::kGather

@@ -77,7 +77,9 @@ Embedding::Way best_way(const Embedding& embedding, const Thresholds& tuned) {
   // A move that scatters parts of sectors beyond the cache is slower than even a remap that reads badly.
   const bool would_scatter =
       is_sparse && run < kSectorBytes && remap.width > 1 && 2 * embedding.bytes >= tuned.led_bytes;
-  if (!would_scatter && reads_slowly(remap, tuned)) return by_moves;
+  const bool is_mostly_fill =
+      remap.growth() >= tuned.nearly_constant_result && embedding.bytes >= 2 * tuned.slow_remap_bytes;
+  if (!would_scatter && (is_mostly_fill || reads_slowly(remap, tuned))) return by_moves;
   const bool is_quick = embedding.bytes < tuned.slow_remap_bytes || (!is_long && remap.width >= 8) ||
                         share_located(remap, tuned) <= tuned.most_located;
   return is_quick ? Embedding::kRemap : by_moves;

@@ -76,6 +76,7 @@ namespace gemscopy::plan {
   X(bytes_for_each_slow_repeat, kSms, 1 << 21)                                                                         \
   /* Remaps. */                                                                                                        \
   X(sparse_result, kNothing, 1.7)            /* result over source, from which the writes count most */                \
+  X(nearly_constant_result, kNothing, 16)    /* the same, from which a fill does nearly all */                         \
   X(most_located, kNothing, 0.34)            /* the share of its vectors that a quick remap may locate */              \
   X(slow_remap_bytes, kSms, 1 << 21)         /* below it, even a slow remap beats two launches */                      \
   X(long_embedded_run_bytes, kNothing, 1024) /* from here on, a move and the fills around it split few sectors */      \
@@ -95,6 +96,7 @@ namespace gemscopy::plan {
   X(most_slab_overlap, kNothing, 0.05)    /* the share of a row that may be moved twice */                             \
   /* Lists. */                                                                                                         \
   X(lone_transpose, kNothing, 1 << 20) /* the sizes from which a piece repays a launch of its own */                   \
+  X(lone_interleaved, kNothing, 1 << 22)                                                                               \
   X(lone_gather, kNothing, 1 << 23)                                                                                    \
   X(ragged_byte_piece, kNothing, 2048) /* the sizes from which a piece's rows are realigned */                         \
   X(ragged_piece_bytes, kNothing, 1 << 20)                                                                             \
@@ -110,10 +112,10 @@ namespace gemscopy::plan {
   /* The link to the host. */                                                                                          \
   X(small_crossing_bytes, kNothing, 1 << 17) /* the sizes from which we beat aten: on pinned memory, */                \
   X(pipeline_bytes, kNothing, 1 << 19)       /* on pageable memory that aten would rearrange or cast, */               \
-  X(flat_pipeline_bytes, kNothing, 1 << 23)  /* and on other pageable memory... */                                     \
+  X(flat_pipeline_bytes, kNothing, 1 << 22)  /* and on other pageable memory... */                                     \
   X(upload_threads, kNothing, 4)             /* ...given so many threads */                                            \
   X(download_threads, kNothing, 8)                                                                                     \
-  X(waiting_upload_bytes, kNothing, 1 << 21) /* from here on, the driver too waits for the stream */                   \
+  X(waiting_upload_bytes, kNothing, 1 << 21) /* beyond it, the driver too waits for the stream */                      \
   X(fewest_host_blocks, kNothing, 4)                                                                                   \
   X(link_slowness, kNothing, 64)           /* beside the GPU's own memory */                                           \
   X(turn_bytes, kNothing, 1 << 21)         /* see Note [Turns] */                                                      \
@@ -122,9 +124,9 @@ namespace gemscopy::plan {
   X(engine_call_bytes, kNothing, 1 << 18)  /* a smaller call takes longer to issue than to run */                      \
   X(shortest_host_write, kNothing, 32)     /* in bytes */                                                              \
   X(link_temporary_bytes, kNothing, 1 << 26)                                                                           \
-  X(fewest_chunks, kNothing, 8) /* the first and the last overlap with nothing */                                      \
-  X(smallest_chunk_bytes, kNothing, 1 << 20)                                                                           \
-  X(largest_chunk_bytes, kNothing, 1 << 23)
+  X(fewest_chunks, kNothing, 4)        /* the first and the last overlap with nothing */                               \
+  X(smallest_chunk, kNothing, 1 << 19) /* aten spreads it over 16 threads */                                           \
+  X(largest_chunk_bytes, kNothing, 1 << 22)
 
 struct Thresholds {
 #define GEMSCOPY_MEMBER(name, grows_with, value) double name = value;

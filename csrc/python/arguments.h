@@ -84,8 +84,10 @@ inline bool read(PyObject* object, Tensors& values) { return is_sequence(object)
 
 inline bool read(PyObject* object, Ints& values) {
   if (!is_sequence(object)) return false;
-  values.resize(PySequence_Fast_GET_SIZE(object));
-  PyObject** item = PySequence_Fast_ITEMS(object);
+  const py::tuple items(
+      py::reinterpret_borrow<py::object>(object));  // without the GIL, another thread may change a list
+  values.resize(items.size());
+  PyObject** item = PySequence_Fast_ITEMS(items.ptr());
   return std::ranges::all_of(values, [&](auto& value) { return read(*item++, value); });
 }
 

@@ -3,12 +3,14 @@
 #include <pybind11/stl.h>
 
 #include "python/fast_call.h"
+#include "python/profiling.h"
 #include "python/seam.h"
 
 namespace gemscopy::python {
 namespace {
 
 using at::Tensor;
+using Names = std::vector<std::string>;
 
 void def_ops(py::module_& m) {
   using Out = std::optional<Tensor>;
@@ -44,18 +46,24 @@ void def_ops(py::module_& m) {
 
 }  // namespace
 
-PYBIND11_MODULE(_C, m) {
+PYBIND11_MODULE(_C, m, py::mod_gil_not_used()) {
   def_ops(m);
   def_seam(m.def_submodule("seam"));
+  def_profiling(m.def_submodule("profiling"));
   m.def("explain", torch::wrap_pybind_function([](py::handle dst, py::handle src) {
           return explain(THPVariable_Unpack(dst.ptr()), THPVariable_Unpack(src.ptr()));
         }));
-  m.def("enable", &enable);
+  m.def("enable", torch::wrap_pybind_function(enable));
+  m.def("enable_ops", torch::wrap_pybind_function([](std::optional<Names> only, Names exclude) {
+          enable_ops({std::move(only), std::move(exclude)});
+        }));
+  m.def("enabled_ops", &enabled_ops);
+  m.def("reset_stats", &reset_stats);
   m.def("disable", &disable);
   m.def("is_enabled", &is_enabled);
   m.def("stats", [] {
     const Stats counts = stats();
-    return std::tuple(counts.launches, counts.kernels, counts.fallbacks);
+    return std::tuple(counts.launches, counts.kernels, counts.fallbacks, calls_by_op());
   });
 }
 

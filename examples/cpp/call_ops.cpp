@@ -37,7 +37,11 @@ int main() {
   const uint64_t launches = gemscopy::stats().launches;
   {
     const gemscopy::OverrideGuard override_aten;
+    {
+      const gemscopy::OverrideGuard fewer_ops({.exclude = {"clone"}});
+    }
     check("contiguous under the override", x.t().contiguous(), x.t());
+    all_equal &= std::ranges::count(*gemscopy::enabled_ops(), "clone") == 1;  // the inner guard has restored it
   }
   std::cout << "launches: " << launches << ", and " << gemscopy::stats().launches - launches << " under the override\n";
   return all_equal ? 0 : 1;

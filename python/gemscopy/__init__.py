@@ -2,13 +2,27 @@
 
 import typing as _typing
 
+from . import _runner
+
+__version__ = "0.2.0"
+
+if _runner.is_being_run():  # spares `python -m gemscopy script.py` an import of torch that it would throw away
+    _runner.obey_arguments()
+
+from . import _compile, _environment
 from ._inspect import explain as explain
+from ._inspect import reset_stats as reset_stats
 from ._inspect import stats as stats
 from ._ops import *  # noqa: F403
 from ._override import disable as disable
 from ._override import enable as enable
 from ._override import is_enabled as is_enabled
 from ._override import override as override
+from ._profiler import Report as Report
+from ._profiler import profile as profile
 
 if not _typing.TYPE_CHECKING:  # a type checker reads the imports, and cannot follow this
     __all__ = [name for name in dir() if not name.startswith("_")]
+
+_compile.teach_inductor_when_imported()
+_environment.obey()

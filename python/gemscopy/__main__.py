@@ -1,10 +1,9 @@
 """Shows what was built, checks each op against aten, and on a GPU compares speeds."""
 
-import argparse
+import shlex
 import statistics
 import sys
 from collections.abc import Callable, Iterator
-from importlib.metadata import version
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 
 import gemscopy
 
-from . import _native
+from . import _native, _runner
 
 aten = torch.ops.aten
 
@@ -94,24 +93,26 @@ def show_plans() -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m gemscopy", description=__doc__)
-    parser.add_argument("--cmake-dir", action="store_true", help="print the folder that holds the CMake package")
-    if parser.parse_args().cmake_dir:
+    if _runner.obey_arguments().cmake_dir:
         print(_native.PACKAGE / "cmake")
         return 0
     if _native.failure is not None:
         return 1  # the import has said why
+    gemscopy.disable()  # or GEMSCOPY_ENABLE would compare us with ourselves
     record = _native.build_record()
-    print(f"gemscopy {version('gemscopy')}, built for torch {record['torch']}; running on torch {torch.__version__}")
+    print(f"gemscopy {gemscopy.__version__}, built for torch {record['torch']}; running on torch {torch.__version__}")
     print(f"GPU architectures: {', '.join(record['architectures'])}")
-    has_gpu = torch.cuda.is_available()
-    print(f"GPU: {torch.cuda.get_device_name()}\n" if has_gpu else "No GPU found: the ops fall back to aten here.\n")
+    has_gpu = torch.cuda.is_available() and torch.version.hip is None
+    lack = "No GPU found" if torch.version.hip is None else "This torch is built for ROCm, and the kernels for NVIDIA"
+    print(f"GPU: {torch.cuda.get_device_name()}\n" if has_gpu else f"{lack}: the ops fall back to aten here.\n")
     all_equal = check_ops("cuda" if has_gpu else "cpu")
     if has_gpu:
         show_speeds()
     else:
         print("\nOn a GPU, these copies would run as follows.")
         show_plans()
+    print("\nTo see what it saves in your own program:")
+    print(f"  {shlex.quote(sys.executable)} -m gemscopy --profile your_script.py")
     return 0 if all_equal else 1
 
 

@@ -12,6 +12,7 @@ class Stats(TypedDict):
     launches: int
     kernels: dict[str, int]
     fallbacks: dict[str, int]
+    calls: dict[str, int]
 
 
 def explain(dst: Tensor, src: Tensor) -> str:
@@ -28,8 +29,14 @@ def explain(dst: Tensor, src: Tensor) -> str:
 
 
 def stats() -> Stats:
-    """Counts since the process started: `launches`, launches by `kernels`, and `fallbacks` to aten by reason."""
+    """Counts `launches`, launches by `kernels`, `fallbacks` to aten by reason, and the `calls` that we took by op."""
     if _native.failure is not None:
-        return {"launches": 0, "kernels": {}, "fallbacks": dict(_native.unserved)}
-    launches, kernels, fallbacks = _native.module.stats()
-    return {"launches": launches, "kernels": kernels, "fallbacks": {**fallbacks, **_native.unserved}}
+        return {"launches": 0, "kernels": {}, "fallbacks": dict(_native.unserved), "calls": {}}
+    launches, kernels, fallbacks, calls = _native.module.stats()
+    return {"launches": launches, "kernels": kernels, "fallbacks": {**fallbacks, **_native.unserved}, "calls": calls}
+
+
+def reset_stats() -> None:
+    """Starts all of the counts of `stats()` anew."""
+    _native.module.reset_stats()
+    _native.unserved.clear()

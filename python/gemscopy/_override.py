@@ -1,14 +1,37 @@
 """The switch that puts aten's own CUDA copies and fills on gemscopy's kernels."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import torch
+
+from . import _arguments as checked
 from . import _native
 
+Names = Iterable[str] | None
+INSIDE_COMPILE = (
+    "gemscopy.override() cannot be part of a compiled graph. Put the `with` block around the call of the compiled "
+    "function, or call gemscopy.enable() once."
+)
 
-def enable() -> None:
-    """Turns the override on for the whole process. Switch only while no other thread runs torch ops."""
-    _native.module.enable()
+
+def _names(argument: str, value: Names) -> list[str]:
+    names = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(name, str) for name in names):
+        checked.refuse(argument, "names of ops", value)
+    return [str(name) for name in names]
+
+
+def enable(*, only: Names = None, exclude: Names = None) -> None:
+    """Turns the override on for the whole process. Switch only while no other thread runs torch ops.
+
+    `only` and `exclude` choose ops by aten's names, such as "cat". Without either, GEMSCOPY_EXCLUDE does.
+    """
+    if only is None and exclude is None:
+        _native.module.enable()
+    else:
+        chosen = None if only is None else _names("only", only)
+        _native.module.enable_ops(chosen, [] if exclude is None else _names("exclude", exclude))
 
 
 def disable() -> None:
@@ -22,11 +45,17 @@ def is_enabled() -> bool:
 
 
 @contextlib.contextmanager
-def override() -> Iterator[None]:
-    """Turns the override on inside a `with` block, and then restores the earlier state. Blocks nest."""
-    restore = enable if is_enabled() else disable
-    enable()
+def _switched(only: Names, exclude: Names) -> Iterator[None]:
+    earlier = _native.module.enabled_ops() if is_enabled() else None
+    enable(only=only, exclude=exclude)
     try:
         yield
     finally:
-        restore()
+        disable() if earlier is None else enable(only=earlier)
+
+
+def override(*, only: Names = None, exclude: Names = None) -> "contextlib._GeneratorContextManager[None]":
+    """As `enable`, inside a `with` block, which then restores the earlier state and choice of ops. Blocks nest."""
+    if torch.compiler.is_dynamo_compiling():
+        torch._dynamo.graph_break(msg=INSIDE_COMPILE)
+    return _switched(only, exclude)

@@ -10,17 +10,7 @@ from support.programs import PROGRAMS, Everything
 
 O = torch.ops.gemscopy  # noqa: E741
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
-
-
-@pytest.fixture(autouse=True)
-def _fresh_compiler():
-    torch.compiler.reset()
-    # Inductor's caches do not know when this library has changed.
-    with (
-        torch._inductor.config.patch(fx_graph_cache=False, compile_threads=1),
-        torch._functorch.config.patch(enable_autograd_cache=False),
-    ):
-        yield
+pytestmark = pytest.mark.usefixtures("fresh_compiler")
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -36,7 +26,7 @@ def test_fullgraph(kernels, compiler, name):
     assert torch.equal(actual, program(x)) and not running.fallbacks
     if name.startswith("as_strided_copy"):
         assert set(tracing.fallbacks) == {"compiler"}
-    else:
+    elif compiler != "inductor":  # which fuses these, as test_fusion.py shows
         assert running.launches > 0
 
 

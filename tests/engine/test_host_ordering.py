@@ -101,6 +101,20 @@ def test_pinned_memory_is_read_in_stream_order(link, home):
     assert torch.equal(second.cpu(), columns(VALUES))
 
 
+def test_a_small_strided_upload_does_not_wait_for_a_busy_stream(link):
+    host, gpu = link.to_host(VALUES[:256], "pinned"), link.to_gpu(-VALUES[:256]).view(4, 64)
+    others = blocks(link.to_gpu(VALUES)), blocks(link.to_host(VALUES, "pinned"))
+    link.finish()
+    with on_kernels():
+        gemscopy.copy_(gpu, columns(host), non_blocking=True)
+    warmed(link, lambda: gemscopy.foreach_copy_(*others, non_blocking=True))
+    with activity() as seen:
+        gemscopy.copy_(gpu, columns(host), non_blocking=True)
+    was_busy = link.is_busy()
+    link.finish()
+    assert was_busy and seen.fallbacks == {"cross_device": 1}
+
+
 def test_a_registered_block_lives_until_its_copy_has_ended(link):
     host, gpu = link.to_host(VALUES, "registered"), link.to_gpu(-VALUES)
     storage, other = weakref.ref(host.untyped_storage()), link.to_host(VALUES[:1], "pageable")
@@ -137,8 +151,8 @@ def test_a_chunk_is_not_refilled_before_it_has_travelled(link):
     assert all(torch.equal(gpu.cpu(), VALUES + i) for i, gpu in enumerate(gpus))
 
 
-def test_held_streams_do_not_share_staging_and_the_fifth_goes_to_aten(link):
-    hosts, gpus = [link.to_host(VALUES[:8] + i, "pageable") for i in range(5)], [link.to_gpu(-VALUES) for _ in range(5)]
+def test_held_streams_do_not_share_staging_and_the_ninth_goes_to_aten(link):
+    hosts, gpus = [link.to_host(VALUES[:8] + i, "pageable") for i in range(9)], [link.to_gpu(-VALUES) for _ in range(9)]
     workers = [ThreadPoolExecutor(1) for _ in gpus]
 
     def upload(gpu, host):

@@ -32,6 +32,20 @@ def test_broken_promises_fail_the_build():
         compiler.check_ptx(ptx, Variant("rows", 256, 256, vec=16, rank=2))
 
 
+@pytest.mark.parametrize(
+    ("isa", "assembler", "drivers"),
+    [("8.1", "12.1", (12000, 12010)), ("8.7", "12.8", (12000, 12080)), ("9.4", "13.4", (13000, 13040))],
+)
+def test_the_drivers_that_images_need(isa, assembler, drivers):
+    isa_driver = compiler.oldest_drivers(f".version {isa}", assembler)
+    assert (isa_driver["cubin_driver"], isa_driver["ptx_driver"]) == drivers
+
+
+@pytest.mark.parametrize("arch", [87, 100, 120])
+def test_cubins_are_not_tied_to_one_gpu(arch):
+    assert f".target sm_{arch}\n" in compiler.compile_variant(VARIANTS[0], arch).asm["ptx"]
+
+
 def test_the_cache_knows_a_kernels_constants(tmp_path, monkeypatch):
     """A cast's mode follows from the architecture, and is no field of the variant."""
     job = compiler.Job(next(variant for variant in VARIANTS if variant.casts), 90, tmp_path)

@@ -102,6 +102,8 @@ int cuStreamIsCapturing(void*, int* status) {
   return 0;
 }
 
+int cuStreamQuery(void* stream) { return streams[stream].work.empty() ? 0 : 600; }
+
 int cuMemcpyAsync(void* dst, const void* src, size_t bytes, void* stream) {
   const int error = setting("STAND_IN_COPY_ERROR", 0);
   return error ? error : queue(stream, [=] { std::memcpy(dst, src, bytes); });

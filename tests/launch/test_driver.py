@@ -162,12 +162,18 @@ def test_an_eager_driver_loads_nothing_after_the_first_launch(stand_in):
     assert log[log.index("launch in context 1") :] == ["launch in context 1"] * 3
 
 
-@pytest.mark.parametrize("arch", [86, 103, 130])
-def test_gpus_without_a_cubin_of_their_own(stand_in, arch):
+@pytest.mark.parametrize(
+    ("arch", "cubin"), [(86, "8.0"), (87, "8.7"), (89, "8.0"), (103, "10.0"), (110, None), (121, "12.0"), (130, None)]
+)
+def test_which_image_a_gpu_gets(stand_in, arch, cubin):
     done = stand_in(0, ARCH_0=arch)
-    if arch == 86 and "8.0" in BUILT:
-        assert done.log[1] == "load cubin in context 1"
-    elif "8.0 PTX" in BUILT:
-        assert done.log[1] == "load ptx in context 1"
+    if cubin in BUILT or "8.0 PTX" in BUILT:
+        assert done.log[1] == f"load {'cubin' if cubin in BUILT else 'ptx'} in context 1"
     else:
         assert done.log == [] and list(done.stats["fallbacks"]) == ["no_code"]
+
+
+def test_ptx_needs_a_newer_driver_than_a_cubin(stand_in):
+    assert stand_in(0, VERSION=12010).stats["launches"] == 3
+    done = stand_in(0, ARCH_0=130, VERSION=12060)
+    assert done.log == [] and list(done.stats["fallbacks"]) == ["driver_too_old" if "8.0 PTX" in BUILT else "no_code"]

@@ -17,13 +17,16 @@ HAS_GPU = torch.cuda.is_available()
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
-    """Built with --as-needed, and with CMake barred from finding a CUDA toolkit."""
+    """Built with --as-needed, from a package whose path has a space, and with CMake barred from finding CUDA."""
     if shutil.which("cmake") is None:
         pytest.skip("needs cmake")
     build = tmp_path_factory.mktemp("examples")
     package = run(sys.executable, "-m", "gemscopy", "--cmake-dir").stdout.strip()
+    moved = tmp_path_factory.mktemp("site") / "a space"
+    shutil.copytree(Path(package).parent, moved / "gemscopy")
+    (moved / "torch").symlink_to(Path(torch.__file__).parent)
     options = [
-        f"-Dgemscopy_DIR={package}",
+        f"-Dgemscopy_DIR={moved / 'gemscopy' / 'cmake'}",
         f"-DGEMSCOPY_PYTHON={sys.executable}",
         "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed",
     ]

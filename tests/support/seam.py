@@ -12,7 +12,7 @@ SIZES = """
     slow_remap_bytes transposed_remap slow_reads ragged_byte_piece ragged_piece_bytes padded_piece_bytes
     interleaved_bytes tiles_to_fill_gpu slab_bytes cached_table_bytes
     transposed_source lone_transpose small_crossing_bytes pipeline_bytes flat_pipeline_bytes waiting_upload_bytes
-    turn_bytes engine_call_bytes link_temporary_bytes smallest_chunk_bytes largest_chunk_bytes
+    turn_bytes engine_call_bytes link_temporary_bytes smallest_chunk largest_chunk_bytes lone_interleaved
 """.split()  # noqa: SIM905
 
 _in_force = {}

@@ -40,33 +40,48 @@ at::Tensor& cat_out(at::Tensor& out, at::TensorList tensors, int64_t dim = 0);
 at::Tensor stack(at::TensorList tensors, int64_t dim = 0);
 
 // Makes aten's own CUDA copies and fills run on gemscopy's kernels, for the whole process. Switch only
-// while no other thread runs torch ops.
+// while no other thread runs torch ops. It leaves out the ops in GEMSCOPY_EXCLUDE; an unknown one there warns, and the
+// override is then off.
 void enable();
 void disable();
 bool is_enabled();
 
-// Enables the override for its lifetime, then restores the earlier state. These nest.
+// Ops by aten's names, such as "cat": those of `only`, or else all, less those of `exclude`.
+struct OpChoice {
+  std::optional<std::vector<std::string>> only = std::nullopt;
+  std::vector<std::string> exclude = {};
+};
+// As `enable`, for these ops alone. An unknown name raises c10::ValueError, and changes nothing.
+void enable_ops(const OpChoice& choice);
+// Nothing while the override is off.
+std::optional<std::vector<std::string>> enabled_ops();
+
+// Enables the override for its lifetime, then restores the earlier state and choice of ops. These nest.
 class OverrideGuard {
  public:
-  OverrideGuard() : was_enabled_(is_enabled()) { enable(); }
+  OverrideGuard() { enable(); }
+  explicit OverrideGuard(const OpChoice& choice) { enable_ops(choice); }
   OverrideGuard(const OverrideGuard&) = delete;
   OverrideGuard& operator=(const OverrideGuard&) = delete;
-  ~OverrideGuard() { was_enabled_ ? enable() : disable(); }
+  ~OverrideGuard() { earlier_ ? enable_ops({.only = earlier_}) : disable(); }
 
  private:
-  bool was_enabled_;
+  std::optional<std::vector<std::string>> earlier_ = enabled_ops();
 };
 
 // The normal form of `copy_(dst, src)` and its launches, or why it falls back. Needs no GPU.
 std::string explain(const at::Tensor& dst, const at::Tensor& src);
 
-// Counts since the process started. The maps hold only what has happened.
+// Counts since the process started, or since `reset_stats`. The maps hold only what has happened.
 struct Stats {
   uint64_t launches = 0;
   std::map<std::string, uint64_t> kernels;    // launches by kernel
   std::map<std::string, uint64_t> fallbacks;  // work handed to aten, by reason
 };
 Stats stats();
+// The calls that the override served, and those of the named ops, by op.
+std::map<std::string, uint64_t> calls_by_op();
+void reset_stats();
 
 }  // namespace gemscopy
 #pragma GCC visibility pop

@@ -37,6 +37,7 @@ struct Declaration {
 };
 
 std::vector<Declaration>& declarations();
+inline std::string without_overload(const std::string& name) { return name.substr(0, name.find('.')); }
 c10::OperatorHandle find_op(std::string_view space, std::string_view name);
 
 namespace declare {
@@ -65,7 +66,11 @@ template <class Op, class Result, class... Args>
 struct Kernels<Op, Result(Args...)> {
   using Signature = Result(Named<Args>...);
 
-  static Result dense(Named<Args>... args) { return Op(args...).run(); }
+  static Result dense(Named<Args>... args) {
+    static Counter& calls = calls_of(without_overload(name_of<Op>()));
+    calls.fetch_add(1, std::memory_order_relaxed);
+    return Op(args...).run();
+  }
 
   // Bumps the version of what the op writes, so that autograd notices an overwritten saved tensor.
   static Result versions(c10::DispatchKeySet keys, Named<Args>... args);

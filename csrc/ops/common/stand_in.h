@@ -4,6 +4,7 @@
 #include <ATen/core/IListRef.h>
 #include <torch/library.h>
 
+#include "ops/common/observation.h"
 #include "ops/common/route.h"
 
 namespace gemscopy::ops {
@@ -17,7 +18,9 @@ struct Post {
 
   c10::OperatorHandle op;
   std::vector<Kernel> beneath;  // from the newest down to aten's own
+  Counter& calls;
   bool is_serving = true;
+  Observer observer = nullptr;
 
   const c10::KernelFunction& next_kernel() const {
     const auto found = std::ranges::find_if(beneath, [](const Kernel& kernel) { return kernel.token->isValid(); });
@@ -71,11 +74,12 @@ Route route_of(std::optional<Op>& op, Args&... args) {
 }
 
 template <class Op, class Result>
-Result serve(const auto& pass_on, auto&&... args) {
+Result serve(Counter& calls, const auto& pass_on, auto&&... args) {
   std::optional<Op> op;
   Route route = route_of(op, args...);
   if (route.is_in_parts) return pass_on();
   if (!route.obstacle) {
+    calls.fetch_add(1, std::memory_order_relaxed);
     try {
       if constexpr (requires { op->run_as_aten(); }) {
         return op->run_as_aten();
@@ -83,12 +87,18 @@ Result serve(const auto& pass_on, auto&&... args) {
         return op->run();
       }
     } catch (const Declined& declined) {
+      calls.fetch_sub(1, std::memory_order_relaxed);
       route = declined.reason;
     }
   }
   op.reset();  // it may hold temporaries
   const Counted counted(*route.obstacle);
   return pass_on();
+}
+
+template <class... Args>
+[[gnu::noinline]] torch::jit::Stack boxed(const Args&... args) {
+  return {c10::IValue(args)...};
 }
 
 template <class Op, class Signature = typename Op::Aten::schema>
@@ -98,11 +108,15 @@ template <class Op, class Result, class... Args>
 struct Kernel<Op, Result(Args...)> {
   static torch::CppFunction at(std::shared_ptr<const Post> post) {
     return torch::CppFunction([post](c10::DispatchKeySet keys, Args... args) -> Result {
+      std::optional<Observation> seen;
       const auto pass_on = [&]() -> Result {
+        if (seen) seen->note_passing_on();
         return post->next_kernel().call<Result, Args...>(post->op, keys, std::forward<Args>(args)...);
       };
-      if (!post->is_serving || Fallback::is_active()) return pass_on();
-      return serve<Op, Result>(pass_on, static_cast<Plain<Args>>(args)...);
+      if (!post->is_serving || ByAten::is_active()) return pass_on();
+      if (post->observer != nullptr) [[unlikely]]
+        seen.emplace(post->observer, post->op, boxed(args...));
+      return serve<Op, Result>(post->calls, pass_on, static_cast<Plain<Args>>(args)...);
     });
   }
 };

@@ -34,7 +34,8 @@ if(NOT _gemscopy_found_version MATCHES "TORCH_VERSION_MAJOR ${_gemscopy_major}\n
 endif()
 
 # libgemscopy registers its ops, and libtorch_cuda its backend, when they load. A program may name no
-# symbol of either, so the linker must keep them even under --as-needed.
+# symbol of either, so the linker must keep them even under --as-needed. CMake passes a flag on as it
+# is, so the paths in this one need quotes of their own.
 set(_gemscopy_kept "${_gemscopy_root}/lib/libgemscopy.so")
 if(EXISTS "${GEMSCOPY_TORCH_ROOT}/lib/libtorch_cuda.so")
   list(APPEND _gemscopy_kept "${GEMSCOPY_TORCH_ROOT}/lib/libtorch_cuda.so")
@@ -49,5 +50,5 @@ set_target_properties(gemscopy::gemscopy PROPERTIES
 target_include_directories(gemscopy::gemscopy INTERFACE "${_gemscopy_root}/include" "${GEMSCOPY_TORCH_ROOT}/include"
   "${GEMSCOPY_TORCH_ROOT}/include/torch/csrc/api/include")
 target_link_libraries(gemscopy::gemscopy INTERFACE
-  "-Wl,--push-state,--no-as-needed,${_gemscopy_kept},--pop-state"
+  "-Wl,--push-state,--no-as-needed,\"${_gemscopy_kept}\",--pop-state"
   "${GEMSCOPY_TORCH_ROOT}/lib/libtorch_cpu.so" "${GEMSCOPY_TORCH_ROOT}/lib/libc10.so")

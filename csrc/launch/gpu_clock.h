@@ -1,0 +1,12 @@
+// Adds up how long all of this process's kernels, copies and fills run, by the CUPTI library that torch has loaded.
+// CUPTI serves one client at a time, so the clock must be stopped while torch's profiler runs.
+#pragma once
+
+namespace gemscopy::launch {
+
+// False if there is no CUPTI, or it refuses.
+bool start_gpu_clock();
+// The seconds since the start. Work that has not ended yet is left out.
+double stop_gpu_clock();
+
+}  // namespace gemscopy::launch

@@ -1,0 +1,104 @@
+"""Times a noted call on scratch tensors, on our kernels and on aten's."""
+
+import functools
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _native
+from .arguments import View, leaves, on_scratch, spread_sample
+from .recorder import Call, sampled_tensors
+
+ROUNDS, MOST_REPEATS, ROUND_SECONDS = 3, 8, 1e-3
+CYCLES_PER_SECOND = 2e9  # about a GPU's clock
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Of one call."""
+
+    written_bytes: int
+    ours: float
+    aten: float
+    is_wall_time: bool
+
+
+def _wall_seconds(call: Callable[[], object]) -> float:
+    wait: Callable[[], None] = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
+    times = []
+    for _ in range(ROUNDS):
+        wait()
+        began = time.perf_counter()
+        call()
+        wait()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def _gpu_seconds(call: Callable[[], object]) -> float:
+    """The calls queue behind a pause, so that the time to issue them does not count."""
+    once = _wall_seconds(call)
+    repeats = max(min(int(ROUND_SECONDS / once), MOST_REPEATS), 1)
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    times = []
+    for _ in range(ROUNDS):
+        torch.cuda._sleep(int((1e-4 + 2 * repeats * once) * CYCLES_PER_SECOND))
+        start.record()
+        for _ in range(repeats):
+            call()
+        end.record()
+        end.synchronize()
+        times.append(start.elapsed_time(end) / 1000 / repeats)
+    return float(min(times))
+
+
+def _written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
+    name, self = op._schema.name.removeprefix("aten::"), named.get("self")
+    if not isinstance(self, Tensor) or name not in ("_index_put_impl_", "scatter_", "index_copy_", "index_fill_"):
+        return sum(tensor.nbytes for tensor in leaves(named.get("out", self) if result is None else result, Tensor))
+    if name == "_index_put_impl_":
+        return int(torch.ops.aten.index(self, named["indices"]).nbytes)
+    slice_bytes = (
+        self.itemsize if name == "scatter_" or not self.dim() else self.nbytes // max(self.shape[named["dim"]], 1)
+    )
+    return int(named["index"].numel() * slice_bytes)
+
+
+def _time(call: Call, is_wall_time: bool) -> Timing:
+    values, formals = on_scratch(call.arguments), call.op._schema.arguments
+    for sample, tensor in zip(call.samples, sampled_tensors(call.op, values), strict=True):
+        spread_sample(sample, tensor)
+    named = {formal.name: value for formal, value in zip(formals, values, strict=True)}
+    keywords = {formal.name: named[formal.name] for formal in formals if formal.kwarg_only}
+    run = functools.partial(call.op, *values[: len(values) - len(keywords)], **keywords)
+    written, clock = _written_bytes(call.op, named, run()), _wall_seconds if is_wall_time else _gpu_seconds
+    return Timing(written, clock(run), _aside(lambda: clock(run), by_aten=True), is_wall_time)
+
+
+def _aside(work: Callable[[], Any], by_aten: bool) -> Any:
+    results: list[Any] = []
+    _native.module.profiling.run_aside(lambda: results.append(work()), by_aten)
+    return results[0]
+
+
+def timing_of(call: Call) -> Timing | str:
+    """Or why it cannot be done."""
+    views = list(leaves(call.arguments, View))
+    gpu = next((view.device for view in views if view.device.type == "cuda"), None)
+    # Beside an index or a number, a host tensor is the point of the call.
+    crosses_link = "copy_" in call.op._schema.name and any(
+        view.device.type == "cpu" and math.prod(view.shape) for view in views
+    )
+    try:
+        with torch.cuda.device(gpu or -1), torch._C.DisableTorchFunction(), torch.autocast("cuda", enabled=False):
+            timing: Timing = _aside(lambda: _time(call, crosses_link or gpu is None), by_aten=False)
+            return timing
+    except torch.OutOfMemoryError:
+        return "does not fit in memory"
+    except (RuntimeError, IndexError) as error:
+        return f"the replay failed: {str(error).splitlines()[0]}"

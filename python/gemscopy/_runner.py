@@ -1,0 +1,59 @@
+"""The command line, which hands a program to a new Python. It must not import torch."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+PROFILED_PROCESS, PROFILE_OUT = "GEMSCOPY_PROFILED_PROCESS", "GEMSCOPY_PROFILE_OUT"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m gemscopy",
+        usage="%(prog)s [--profile] [--profile-out FILE] (script.py | -m module) [arguments]\n"
+        "       %(prog)s [--cmake-dir]",
+        description="Runs a program with the override on. Without one, shows what was built, checks each op against "
+        "aten, and on a GPU compares speeds.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--profile", action="store_true", help="report at the end what the override saved")
+    parser.add_argument("--profile-out", type=Path, metavar="FILE", help="also write that report as JSON")
+    parser.add_argument("--cmake-dir", action="store_true", help="print the folder that holds the CMake package")
+    return parser
+
+
+def is_being_run() -> bool:
+    """While `python -m` imports a package, sys.argv holds "-m" and the arguments that follow the package's name."""
+    return sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv) :][:1] == ["gemscopy"]
+
+
+def _interpreter_options() -> list[str]:
+    *options, name = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+    last = (options.pop() if name == "gemscopy" else name.removesuffix("gemscopy")).removesuffix("m")
+    return options if last == "-" else [*options, last]
+
+
+def obey_arguments() -> argparse.Namespace:
+    """Returns only if they name no program."""
+    own: list[str] = []
+    program = sys.argv[1:]
+    while program and (program[0].startswith(("--", "-h")) or own[-1:] == ["--profile-out"]):
+        own.append(program.pop(0))
+    parser = _parser()
+    options = parser.parse_args([argument for argument in own if argument != "--"])
+    out = options.profile_out
+    if not program:
+        if options.profile or out:
+            parser.error("give a script, or -m and a module, to profile")
+        return options
+    if options.cmake_dir:
+        parser.error(f"--cmake-dir takes no program, but got {program[0]!r}")
+    if out and (out.is_dir() or not os.access(out.parent, os.W_OK)):
+        parser.error(f"--profile-out must be a file that can be written, but is {str(out)!r}")
+    if os.environ.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") != "1":
+        print("gemscopy: with TORCH_DEVICE_BACKEND_AUTOLOAD=0 the program must import gemscopy", file=sys.stderr)
+    os.environ["GEMSCOPY_ENABLE"] = "1"
+    if options.profile or out:
+        os.environ.update({PROFILED_PROCESS: str(os.getpid()), PROFILE_OUT: str(out.resolve()) if out else ""})
+    os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])

@@ -1,0 +1,111 @@
+"""`python -m gemscopy script.py`, and GEMSCOPY_ENABLE."""
+
+import json
+import sys
+import textwrap
+
+import pytest
+import torch
+
+from support.processes import python, run
+
+HAS_GPU = torch.cuda.is_available()
+ON = {"GEMSCOPY_ENABLE": "1"}
+IS_ON = "print('gemscopy' in sys.modules and sys.modules['gemscopy'].is_enabled())"
+
+
+def write(folder, source, name="program.py"):
+    (folder / name).write_text(textwrap.dedent(source))
+
+
+@pytest.mark.parametrize("program", [["program.py"], ["-m", "program"]])
+@pytest.mark.parametrize("ending", ["1 / 0", "sys.exit(7)"])
+def test_a_program_runs_as_under_plain_python(tmp_path, program, ending):
+    write(tmp_path, f"import sys\nprint(sys.argv, sys.path, __name__, sys.flags, 'torch' in sys.modules)\n{ending}")
+    arguments = [*program, "--profile", "-m", "a b", "--", "--help"]
+    plain, ours = (
+        run(sys.executable, "-X", "utf8", *start, *arguments, cwd=tmp_path, check=False)
+        for start in (["-O"], ["-Om", "gemscopy"])
+    )
+    assert (ours.returncode, ours.stdout, ours.stderr) == (plain.returncode, plain.stdout, plain.stderr)
+    assert ours.returncode != 0 and ours.stdout.endswith("False\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--profile"], "give a script"),
+        (["--profile-out", "missing/out.json", "program.py"], "missing/out.json"),
+        (["--profil", "program.py"], "--profil"),
+        (["--cmake-dir", "program.py"], "takes no program"),
+    ],
+)
+def test_wrong_arguments(tmp_path, arguments, message):
+    done = run(sys.executable, "-m", "gemscopy", *arguments, cwd=tmp_path, check=False)
+    assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize("imports", ["torch", "gemscopy", "torch.nn, gemscopy"])
+def test_the_variable_works_in_any_order_of_imports(imports):
+    done = python(f"import sys, {imports}; {IS_ON}; print(sys.modules['torch'].cuda.is_initialized())", env=ON)
+    assert (done.stdout.split(), done.stderr) == (["True", "False"], "")
+
+
+def test_without_the_variable_torch_loads_nothing_of_the_package():
+    source = """
+        import sys, torch
+        print([name for name in sys.modules if "gemscopy" in name], "libgemscopy" in open("/proc/self/maps").read())
+    """
+    assert python(source, env={"GEMSCOPY_ENABLE": "0"}).stdout == "['_gemscopy_startup'] False\n"
+
+
+def test_no_fault_of_ours_fails_the_import_of_torch(tmp_path):
+    write(tmp_path, "raise OSError('broken')", "gemscopy.py")
+    broken = python(f"import sys, torch; {IS_ON}", env=ON, cwd=tmp_path)
+    assert broken.stdout == "False\n" and "stays off: OSError('broken')" in broken.stderr
+    strict = python(
+        f"import sys, torch; {IS_ON}", env={**ON, "GEMSCOPY_EXCLUDE": "catt", "PYTHONWARNINGS": "error::UserWarning"}
+    )
+    assert strict.stdout == "False\n" and "GEMSCOPY_EXCLUDE holds 'catt'" in strict.stderr
+
+
+@pytest.mark.slow
+def test_each_rank_is_on_and_profiled(tmp_path):
+    write(
+        tmp_path,
+        f"""
+        import sys, torch
+        {IS_ON}
+        torch.ones(900, 900, device="cuda" if torch.cuda.is_available() else "cpu").T.contiguous()
+        """,
+    )
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "program.py"]
+    done = run(sys.executable, "-m", "gemscopy", "--profile-out", "out.json", *launcher, cwd=tmp_path)
+    assert done.stdout.count("True") == 2
+    assert sorted(path.name for path in tmp_path.glob("*.json")) == ["out.json", "out.rank0.json", "out.rank1.json"]
+    report = json.loads((tmp_path / "out.rank1.json").read_text())
+    assert report["rank"] == 1 and {row["op"] for row in report["ops"]} == ({"fill_", "clone"} if HAS_GPU else set())
+    assert ("[rank1] gemscopy saved" if HAS_GPU else "[rank1] gemscopy: No GPU was found") in done.stderr
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_that_use_the_gpu_are_profiled(tmp_path, method):
+    write(
+        tmp_path,
+        f"""
+        import multiprocessing, torch
+        def work():
+            torch.ones(900, 900, device="cuda").flip(0)
+        if __name__ == "__main__":
+            for target in (work, print):
+                worker = multiprocessing.get_context("{method}").Process(target=target)
+                worker.start()
+                worker.join()
+        """,
+    )
+    run(sys.executable, "-m", "gemscopy", "--profile-out=out.json", "program.py", cwd=tmp_path)
+    (path,) = tmp_path.glob("out.pid*.json")
+    report = json.loads(path.read_text())
+    assert "flip" in {row["op"] for row in report["ops"]} and report["gpu_seconds"] > 0
