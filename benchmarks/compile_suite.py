@@ -13,7 +13,9 @@ from .eager_suite import values
 from .results import Job, Result
 from .timing import device_time
 
-COPY = {torch: Tensor.copy_, gemscopy: gemscopy.copy_}
+
+def _copy(module: Any, dst: Tensor, src: Tensor) -> Tensor:
+    return gemscopy.copy_(dst, src) if module is gemscopy else dst.copy_(src)
 
 
 def _rotary(module: Any, x: Tensor, c: Tensor) -> Any:
@@ -31,7 +33,7 @@ FUNCTIONS: dict[str, tuple[Callable[[], list[Tensor]], Callable[..., Any]]] = {
     "rotary": (lambda: [values(8, 32, 1024, 128, dtype=bfloat16), values(1024, 128, dtype=bfloat16)], _rotary),
     "into_cache": (
         lambda: [values(8, 32, length, 128, dtype=bfloat16) for length in (2048, 1024)],
-        lambda module, cache, x: COPY[module](cache[:, :, :1024], x * 2),
+        lambda module, cache, x: _copy(module, cache[:, :, :1024], x * 2),
     ),
     "split_gate": (lambda: [values(4096, 8192, dtype=bfloat16)], _split_gate),
     "stack_of_products": (
@@ -40,7 +42,7 @@ FUNCTIONS: dict[str, tuple[Callable[[], list[Tensor]], Callable[..., Any]]] = {
     ),
     "cast_then_scale": (
         lambda: [values(8192, 4096, dtype=float32)],
-        lambda module, x: COPY[module](torch.empty_like(x, dtype=bfloat16), x) * 3,
+        lambda module, x: _copy(module, torch.empty_like(x, dtype=bfloat16), x) * 3,
     ),
     "lone_odd_transpose": (
         lambda: [values(8191, 4099)],

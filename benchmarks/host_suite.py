@@ -130,11 +130,11 @@ def time_matmuls_beside(group: str, name: str, case: Case) -> Result:
     return Result(group, name, {contender: statistics.median(one[contender] for one in rounds) for contender in copies})
 
 
-def _load_weights() -> Callable[[], object]:
-    def layers(**options: Any) -> torch.nn.Module:
-        return torch.nn.Sequential(*(torch.nn.TransformerEncoderLayer(1024, 16, 4096, **options) for _ in range(12)))
-
-    return functools.partial(layers(device="cuda", dtype=bfloat16).load_state_dict, layers().state_dict())
+def _load_weights(width: int, depth: int) -> Callable[[], object]:
+    layers = (torch.nn.TransformerEncoderLayer(width, 16, 4 * width, device="cuda") for _ in range(depth))
+    model = torch.nn.Sequential(*layers)
+    weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
+    return functools.partial(model.bfloat16().load_state_dict, weights)
 
 
 def _augment() -> Callable[[], object]:
@@ -161,5 +161,9 @@ def jobs(seeds: list[int]) -> Iterator[Job]:
     for name, case in PINNED.items():
         group = "matmuls beside pinned copies"
         yield Job(group, name, functools.partial(time_matmuls_beside, group, name, case))
-    for name, make in {"load_state_dict": _load_weights, "augmentations": _augment}.items():
+    loads = {
+        f"load_state_dict_{width}x{depth}": functools.partial(_load_weights, width, depth)
+        for width, depth in ((1024, 12), (4096, 2))
+    }
+    for name, make in {**loads, "augmentations": _augment}.items():
         yield Job("loading programs", name, functools.partial(time_override, "loading programs", name, make, 1))

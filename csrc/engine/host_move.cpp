@@ -63,7 +63,8 @@ Obstacle HostMove::choose_for_pageable() {
 
 at::ScalarType HostMove::wire_dtype() const {
   const at::ScalarType on_host = pair_.host_dtype(), on_gpu = pair_.gpu_dtype();
-  const bool cpu_is_better = c10::elementSize(on_gpu) < c10::elementSize(on_host) && is_quick_on_cpu(on_host, on_gpu);
+  const bool cpu_is_better = c10::elementSize(on_gpu) < c10::elementSize(on_host) && is_quick_on_cpu(on_host, on_gpu) &&
+                             crossing_->host_run() >= machine_.thresholds.long_row_bytes;
   return !pair_.may_cast_on_gpu() || (cpu_is_better && pair_.may_cast_on_cpu()) ? on_gpu : on_host;
 }
 

@@ -124,7 +124,7 @@ namespace gemscopy::plan {
   X(engine_call_bytes, kNothing, 1 << 18)  /* a smaller call takes longer to issue than to run */                      \
   X(shortest_host_write, kNothing, 32)     /* in bytes */                                                              \
   X(link_temporary_bytes, kNothing, 1 << 26)                                                                           \
-  X(fewest_chunks, kNothing, 4)        /* the first and the last overlap with nothing */                               \
+  X(fewest_chunks, kNothing, 8)        /* the first and the last overlap with nothing */                               \
   X(smallest_chunk, kNothing, 1 << 19) /* aten spreads it over 16 threads */                                           \
   X(largest_chunk_bytes, kNothing, 1 << 22)
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from contextlib import ExitStack
-from multiprocessing import util
+from multiprocessing.util import Finalize, register_after_fork
 from pathlib import Path
 
 import torch
@@ -14,7 +14,7 @@ from _gemscopy_startup import is_wanted
 
 from ._override import enable
 from ._profiler import profile
-from ._runner import PROFILE_OUT, PROFILED_PROCESS
+from ._runner import PROFILE_OUT, PROFILED_PROCESS, RANK_PROCESS
 
 
 class _ProcessProfile:
@@ -22,19 +22,22 @@ class _ProcessProfile:
         self.block = ExitStack()
         self.report = self.block.enter_context(profile())
         self.process = os.getpid()
+        if "RANK" in os.environ:
+            os.environ.setdefault(RANK_PROCESS, str(self.process))
 
     def follow_fork(self) -> None:
         """multiprocessing's forked children skip atexit."""
         self.process = os.getpid()
-        util.Finalize(None, self.finish, exitpriority=0)
+        Finalize(None, self.finish, exitpriority=0)
 
     def finish(self) -> None:
-        is_main = os.environ.get(PROFILED_PROCESS) == str(os.getpid())
-        if self.process != os.getpid() or not (is_main or torch.cuda.is_initialized() or "RANK" in os.environ):
+        process = str(os.getpid())
+        is_main, is_rank = (os.environ.get(name) == process for name in (PROFILED_PROCESS, RANK_PROCESS))
+        if self.process != os.getpid() or not (is_main or is_rank or torch.cuda.is_initialized()):
             return
         self.block.close()
-        rank = self.report.rank
-        name = f"rank{rank}" if rank is not None else "" if is_main else f"pid{os.getpid()}"
+        is_spawned_rank = not is_main and RANK_PROCESS not in os.environ and self.report.rank is not None
+        name = f"rank{self.report.rank}" if is_rank or is_spawned_rank else "" if is_main else f"pid{process}"
         print(f"\n{name and f'[{name}] '}{self.report}", file=sys.stderr, flush=True)
         if out := os.environ.get(PROFILE_OUT):
             path = Path(out)
@@ -48,4 +51,4 @@ def obey() -> None:
     if PROFILED_PROCESS in os.environ:
         process = _ProcessProfile()
         atexit.register(process.finish)
-        util.register_after_fork(process, _ProcessProfile.follow_fork)
+        register_after_fork(process, _ProcessProfile.follow_fork)

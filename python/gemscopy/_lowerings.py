@@ -1,5 +1,6 @@
 """Lets Inductor fuse a named op with its neighbours in the graph. Where there is nothing to fuse, our kernel stays."""
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ import torch
 from torch._inductor import lowering
 from torch._inductor.virtualized import V, ops
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 aten, prims, named = torch.ops.aten, torch.ops.prims, torch.ops.gemscopy
 NARROW_FLOATS = (torch.float16, torch.bfloat16)
@@ -14,16 +16,18 @@ FLOATS = (*NARROW_FLOATS, torch.float32)
 INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 # Inductor computes these in a loop that can take ours in, though they have no tag that says so.
 UNTAGGED = (prims.convert_element_type, aten.full, aten.copy, aten.copy_, aten.slice_scatter, aten.select_scatter)
-PRODUCTS = (aten.mul, aten.div, aten.pow)
 
 
 def _packet(node: Node) -> Any:
     return getattr(node.target, "overloadpacket", None)
 
 
-def _is_transparent(node: Node) -> bool:
-    is_view = getattr(node.target, "is_view", False) or _packet(node) in (aten.reshape, aten._unsafe_view)
-    return is_view or getattr(node.target, "__name__", "") == "getitem" or node.target in LOWERINGS
+def _is_view(node: Node) -> bool:
+    return (
+        getattr(node.target, "is_view", False)
+        or _packet(node) in (aten.reshape, aten._unsafe_view)
+        or node.target is operator.getitem
+    )
 
 
 def _reach(node: Node, step: Callable[[Node], Any]) -> Iterator[Node]:
@@ -32,7 +36,7 @@ def _reach(node: Node, step: Callable[[Node], Any]) -> Iterator[Node]:
     while waiting:
         if (other := waiting.pop()) not in seen:
             seen.add(other)
-            if _is_transparent(other):
+            if _is_view(other) or other.target in LOWERINGS:
                 waiting += step(other)
             else:
                 yield other
@@ -73,6 +77,7 @@ def _can_fuse(node: Node) -> bool:
     result = tensors[0]
     return (
         len({tensor.device for tensor in tensors}) == 1
+        and not free_unbacked_symbols(tensors)
         and all(_casts_as_we_do(tensor.dtype, result.dtype) for tensor in tensors)
         and not (_packet(node) is named.copy and not _is_dense(result))
         and not (_packet(node) is named.cat and any(tensor.dim() != result.dim() for tensor in tensors))
@@ -95,17 +100,17 @@ def _rounded(x: Any, dtype: torch.dtype) -> Any:
     return lowering.make_pointwise(through_bits)(x)
 
 
+def _unmergeable(value: Any) -> Any:
+    """The same number, behind a choice that keeps a product from merging with a later sum into one rounding."""
+    return ops.where(ops.ne(value, value), ops.add(value, value), value)
+
+
 def _as_if_stored(x: Any, source: Node, dtype: torch.dtype) -> Any:
     """The values that our kernel would have read from memory, cast to `dtype`."""
-    while _is_transparent(source) or _packet(source) is aten.neg:
-        if source.target in LOWERINGS:
-            break
+    while _is_view(source):
         source = source.all_input_nodes[0]
-    if _packet(source) in PRODUCTS and x.get_dtype() in (torch.float32, torch.float64):
-        # A product must not merge with a later sum into one rounding. This changes no bit, and no compiler removes it.
-        x = lowering.make_pointwise(lambda value: ops.where(ops.ne(value, value), ops.add(value, value), value))(x)
-    elif source.op != "placeholder":
-        x = _rounded(x, x.get_dtype())
+    if source.op == "call_function" and x.get_dtype().is_floating_point:
+        x = lowering.make_pointwise(_unmergeable)(_rounded(x, x.get_dtype()))
     return x if x.get_dtype() == dtype else _rounded(x, dtype)
 
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 PROFILED_PROCESS, PROFILE_OUT = "GEMSCOPY_PROFILED_PROCESS", "GEMSCOPY_PROFILE_OUT"
+RANK_PROCESS = "GEMSCOPY_RANK_PROCESS"  # a rank's helpers inherit its RANK, and must not take its file
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -15,7 +16,6 @@ def _parser() -> argparse.ArgumentParser:
         "       %(prog)s [--cmake-dir]",
         description="Runs a program with the override on. Without one, shows what was built, checks each op against "
         "aten, and on a GPU compares speeds.",
-        allow_abbrev=False,
     )
     parser.add_argument("--profile", action="store_true", help="report at the end what the override saved")
     parser.add_argument("--profile-out", type=Path, metavar="FILE", help="also write that report as JSON")
@@ -55,5 +55,6 @@ def obey_arguments() -> argparse.Namespace:
         print("gemscopy: with TORCH_DEVICE_BACKEND_AUTOLOAD=0 the program must import gemscopy", file=sys.stderr)
     os.environ["GEMSCOPY_ENABLE"] = "1"
     if options.profile or out:
+        os.environ.pop(RANK_PROCESS, None)
         os.environ.update({PROFILED_PROCESS: str(os.getpid()), PROFILE_OUT: str(out.resolve()) if out else ""})
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])

@@ -90,7 +90,7 @@ def test_the_narrower_dtype_travels_if_both_sides_cast_alike(link, src, dst, non
 @pytest.mark.parametrize("is_upload", [True, False])
 def test_flat_pageable_memory_goes_in_chunks(link, is_upload, count):
     seen = check(link, "pageable", is_upload, Layout.dense([count]), dtypes=(torch.uint8,) * 2)
-    assert is_served(seen) and seen.ran("copy_engine") and 0 <= seen.launches - max(4, count // 4096) <= 1
+    assert is_served(seen) and seen.ran("copy_engine") and 0 <= seen.launches - max(8, count // 4096) <= 1
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 1, 1), (1, 1, 50), (7, 1, 50)])

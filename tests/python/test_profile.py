@@ -29,13 +29,13 @@ def test_calls_bytes_lines_and_reasons(kernels):
         for _ in range(3):
             x.flip(0)
         x[index] = x[:3] + 1
-        x.T.contiguous()
+        x.T.roll(1, 0)
         x.index_put_((index,), x[0] + 1, accumulate=True)
         assert "has not ended" in str(report)
         launches = gemscopy.stats()["launches"]
     assert gemscopy.stats()["launches"] == launches and seen.fallbacks["accumulate"] == 1 and not gemscopy.is_enabled()
     figures = json.loads(json.dumps(report.to_dict()))
-    assert rows(report).items() >= {"flip": (3, 960), "_index_put_impl_": (1, 120), "clone": (1, 320)}.items()
+    assert rows(report).items() >= {"flip": (3, 960), "_index_put_impl_": (1, 120), "roll": (1, 320)}.items()
     assert all(row["gemscopy_seconds"] > 0 < row["aten_seconds"] for row in figures["ops"])
     assert (figures["lines"][0]["line"], figures["lines"][0]["bytes"]) == (f"{__file__}:{line}", 960)
     assert {"op": "_index_put_impl_", "reason": "accumulate", "calls": 1} in figures["left_to_aten"]

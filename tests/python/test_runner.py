@@ -77,11 +77,12 @@ def test_each_rank_is_on_and_profiled(tmp_path):
         import sys, torch
         {IS_ON}
         torch.ones(900, 900, device="cuda" if torch.cuda.is_available() else "cpu").T.contiguous()
+        list(torch.utils.data.DataLoader([1], num_workers=1, multiprocessing_context="fork"))
         """,
     )
     launcher = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "program.py"]
     done = run(sys.executable, "-m", "gemscopy", "--profile-out", "out.json", *launcher, cwd=tmp_path)
-    assert done.stdout.count("True") == 2
+    assert done.stdout.count("True") == 2 == done.stderr.count("] gemscopy")
     assert sorted(path.name for path in tmp_path.glob("*.json")) == ["out.json", "out.rank0.json", "out.rank1.json"]
     report = json.loads((tmp_path / "out.rank1.json").read_text())
     assert report["rank"] == 1 and {row["op"] for row in report["ops"]} == ({"fill_", "clone"} if HAS_GPU else set())
