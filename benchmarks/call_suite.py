@@ -7,9 +7,9 @@ from torch import Tensor
 
 import gemscopy
 
-from .calls import COPY, REARRANGE, Case, resizer
+from .calls import COPY, HARD, REARRANGE, Case, resizer
 from .eager_suite import SMALL_CALLS, time_override
-from .indexed_calls import LOOKUP, MASKED, SCATTER, SMALL, distinct_bytes, lookup_bytes, scatter_bytes
+from .indexed_calls import LOOKUP, MASKED, SCATTER, SHORT_SCATTER, SMALL, distinct_bytes, lookup_bytes, scatter_bytes
 from .results import Job, Result, kernels_since, require_same_bits
 from .timing import device_time, floor_time, set_count
 
@@ -27,7 +27,9 @@ GROUPS: dict[str, tuple[dict[str, Case], MovedBytes]] = {
     "copying calls": (COPY, _all_bytes),
     "lookups": (LOOKUP, lookup_bytes),
     "scatters": (SCATTER, scatter_bytes),
+    "scatters of short rows": (SHORT_SCATTER, scatter_bytes),
     "masked calls": (MASKED, _all_bytes),
+    "hard calls": (HARD, _all_bytes),
 }
 
 

@@ -109,3 +109,11 @@ COPY: dict[str, Case] = {
         lambda x: _dense(x.permute(0, 3, 1, 2), float16),
     ),
 }
+# Kinds that have lost to aten.
+HARD: dict[str, Case] = {
+    "cat_of_transposes": (lambda n: list(values(2, n(4096), n(4096), dtype=float32).mT), lambda *x: torch.cat(x, -1)),
+    "upsample_long_odd_rows_by_3": (
+        lambda n: [values(n(16), 8, n(40000) | 1, dtype=float32)],
+        lambda x: F.interpolate(x, scale_factor=3.0),
+    ),
+}

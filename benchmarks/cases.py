@@ -130,6 +130,21 @@ def uneven_permutations(seed: int) -> Iterator[CopyCase]:
         yield CopyCase.between("uneven permutations", f"seed{seed}_uneven_{index}", meta(src.shape, dtype), src)
 
 
+def gapped_permutations(seed: int) -> Iterator[CopyCase]:
+    """Narrow elements, with gaps between very short rows of the source or the destination: our weakest copies."""
+    rng = random.Random(seed)
+    for index in range(12):
+        dtype, width = (torch.uint8, torch.uint8, torch.float16)[index % 3], rng.randint(2, 12)
+        outer = _random_shape(rng, rng.randint(2, 4), 16 * MIB // width, 1)
+        gapped = meta((*outer, width + rng.randint(1, 8)), dtype)[..., :width]
+        order = list(range(gapped.dim()))
+        while order[-1] == len(outer):
+            rng.shuffle(order)
+        gapped = gapped.permute(order)
+        dst, src = (meta(gapped.shape, dtype), gapped)[:: (-1) ** index]
+        yield CopyCase.between("gapped permutations", f"seed{seed}_gapped_{width}_{index}", dst, src)
+
+
 def random_slices(seed: int) -> Iterator[CopyCase]:
     """Rows of any length that start anywhere, in the source, the destination or both."""
     rng = random.Random(seed)

@@ -62,7 +62,8 @@ def time_fill(name: str, layout: Tensor) -> Result:
 
 
 def copy_cases(seeds: list[int]) -> list[CopyCase]:
-    draws = (cases.model_like_layouts, cases.random_permutations, cases.uneven_permutations, cases.random_slices)
+    permutations = (cases.random_permutations, cases.uneven_permutations, cases.gapped_permutations)
+    draws = (cases.model_like_layouts, *permutations, cases.random_slices)
     fresh = [case for draw in draws for seed in seeds for case in draw(seed)]
     return [*cases.recorded_cases(), *fresh, *cases.switched_casts(), *cases.size_sweep()]
 

@@ -142,6 +142,13 @@ SCATTER: dict[str, Case] = {
     "token_merge_scatter_expanded": (_merged_tokens, lambda x, index, new: x.scatter_(1, index, new)),
     "replay_buffer_frames": (with_rows(slices_of(uint8, [20000, 4, 84, 84], 0, 1024)), _copy_into(0)),
 }
+SHORT_SCATTER: dict[str, Case] = {
+    f"rows_of_{width * dtype.itemsize}_bytes": (
+        with_rows(slices_of(dtype, [4000000, width], 0, 1000000)),
+        _copy_into(0),
+    )
+    for dtype, width in ((uint8, 3), (float32, 3), (float16, 7), (float32, 13))
+}
 MASKED: dict[str, Case] = {
     "moe_mask_rows": (masking(bfloat16, [32768, 2048], 0.1, 32768, 1), lambda x, m: x.masked_fill(m, 0)),
     "attention_mask_fill": (
