@@ -161,7 +161,7 @@ def jobs(seeds: list[int]) -> Iterator[Job]:
     for name, case in PINNED.items():
         group = "matmuls beside pinned copies"
         yield Job(group, name, functools.partial(time_matmuls_beside, group, name, case))
-    loads = {
+    loads: dict[str, Callable[[], Callable[[], object]]] = {
         f"load_state_dict_{width}x{depth}": functools.partial(_load_weights, width, depth)
         for width, depth in ((1024, 12), (4096, 2))
     }

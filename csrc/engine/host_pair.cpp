@@ -12,7 +12,9 @@ bool crosses_link(const at::Tensor& dst, const at::Tensor& src) {
 
 Obstacle HostPair::element_obstacle() const {
   if (const Obstacle obstacle = engine::element_obstacle(dst.base, src.base)) return obstacle;
-  return is_number(host_dtype()) ? Obstacle() : Reason::kDtype;
+  // The CPU's vectors and its scalars differ on a float that these cannot hold, so aten's result follows its own loops.
+  const bool cast_varies = !may_cast_on_gpu() && c10::isBarebonesUnsignedType(dst.base.scalar_type());
+  return is_number(host_dtype()) && !cast_varies ? Obstacle() : Reason::kDtype;
 }
 
 // C++ leaves open what becomes of a float that an integer cannot hold, and the two processors differ.

@@ -11,6 +11,7 @@ from support.seam import planned_as_larger, substituted
 from support.tensors import CASTS, INTEGERS, Layout, assert_same_bits, castable_noise, meta, noise
 
 ENGINE = "gemscopy_copy_engine"
+WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
 # The host's side. Each ends on the last byte of its storage.
 LAYOUTS = {
     "long rows": Layout.of(meta(24, 300)[:, 43:]),
@@ -68,7 +69,21 @@ def test_casts_are_atens(link, home, is_upload, non_blocking):
     """On a GPU that is every pair, on NaNs and floats that no integer holds too."""
     for src, dst in CASTS if link.device == "cuda" else CASTS[3::23]:
         seen = check(link, home, is_upload, Layout.dense([9001]), dtypes=(dst, src), non_blocking=non_blocking)
-        assert is_served(seen), (src, dst)
+        if src.is_floating_point and dst in WIDE_UNSIGNED and not non_blocking:
+            assert set(seen.fallbacks) == {"dtype"} and not seen.launches, (src, dst)
+        else:
+            assert is_served(seen), (src, dst)
+
+
+@pytest.mark.parametrize("is_upload", [True, False])
+def test_a_cast_that_depends_on_atens_cpu_loop_goes_to_aten(link, is_upload):
+    to_dst, to_src = [link.to_gpu, lambda buffer: link.to_host(buffer, "pinned")][:: 1 if is_upload else -1]
+    src = to_src(torch.full([70 * 90], 1e20)).view(70, 90).T
+    actual, expected = (to_dst(torch.ones(70 * 90, dtype=torch.uint32)).view(90, 70) for _ in range(2))
+    expected.copy_(src)
+    with gemscopy.override(), falls_back("dtype"):
+        actual.copy_(src)
+    assert_same_bits(actual, expected)
 
 
 @pytest.mark.parametrize(
