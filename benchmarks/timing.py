@@ -34,6 +34,9 @@ def device_time(call: Callable[..., object], sets: Sequence[Sequence[object]]) -
     graph = torch.cuda.CUDAGraph()
     call(*sets[0])
     torch.cuda.synchronize()
+    free, total = torch.cuda.mem_get_info()
+    if free < total / 2:  # the pools of earlier graphs stay cached, and torch cannot release them during a capture
+        torch.cuda.empty_cache()
     with torch.cuda.stream(_capture_stream()):
         graph.capture_begin()
         for index in range(calls):

@@ -70,7 +70,7 @@ def test_casts_are_atens(link, home, is_upload, non_blocking):
     for src, dst in CASTS if link.device == "cuda" else CASTS[3::23]:
         seen = check(link, home, is_upload, Layout.dense([9001]), dtypes=(dst, src), non_blocking=non_blocking)
         if src.is_floating_point and dst in WIDE_UNSIGNED and not non_blocking:
-            assert set(seen.fallbacks) == {"dtype"} and not seen.launches, (src, dst)
+            assert set(seen.fallbacks) == {"dtype"}, (src, dst)  # the plain copies that aten then makes may be ours
         else:
             assert is_served(seen), (src, dst)
 
@@ -81,8 +81,9 @@ def test_a_cast_that_depends_on_atens_cpu_loop_goes_to_aten(link, is_upload):
     src = to_src(torch.full([70 * 90], 1e20)).view(70, 90).T
     actual, expected = (to_dst(torch.ones(70 * 90, dtype=torch.uint32)).view(90, 70) for _ in range(2))
     expected.copy_(src)
-    with gemscopy.override(), falls_back("dtype"):
+    with gemscopy.override(), activity() as seen:
         actual.copy_(src)
+    assert set(seen.fallbacks) == {"dtype"}
     assert_same_bits(actual, expected)
 
 
