@@ -146,4 +146,6 @@ def build(torch: Torch, package: Path) -> None:
     _install(work / "libgemscopy.so", package / "lib" / "libgemscopy.so")
     _install(work / MODULE, package / MODULE)
     _install(SOURCES / "include" / "gemscopy" / "gemscopy.h", package / "include" / "gemscopy" / "gemscopy.h")
-    (package / "build.json").write_text(json.dumps({"torch": torch.version, "architectures": targets.names}))
+    triton = importlib.import_module("triton").__version__
+    record = {"torch": torch.version, "triton": triton, "architectures": targets.names}
+    (package / "build.json").write_text(json.dumps(record))

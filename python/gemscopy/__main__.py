@@ -101,7 +101,7 @@ def main() -> int:
     gemscopy.disable()  # or GEMSCOPY_ENABLE would compare us with ourselves
     record = _native.build_record()
     print(f"gemscopy {gemscopy.__version__}, built for torch {record['torch']}; running on torch {torch.__version__}")
-    print(f"GPU architectures: {', '.join(record['architectures'])}")
+    print(f"GPU architectures: {', '.join(record['architectures'])}; compiled by Triton {record['triton']}")
     has_gpu = torch.cuda.is_available() and torch.version.hip is None
     lack = "No GPU found" if torch.version.hip is None else "This torch is built for ROCm, and the kernels for NVIDIA"
     print(f"GPU: {torch.cuda.get_device_name()}\n" if has_gpu else f"{lack}: the ops fall back to aten here.\n")

@@ -173,7 +173,9 @@ def test_which_image_a_gpu_gets(stand_in, arch, cubin):
         assert done.log == [] and list(done.stats["fallbacks"]) == ["no_code"]
 
 
-def test_ptx_needs_a_newer_driver_than_a_cubin(stand_in):
-    assert stand_in(0, VERSION=12010).stats["launches"] == 3
+def test_each_image_needs_the_driver_that_its_triton_calls_for(stand_in):
+    for_cubins = {"3.6": 12010, "3.9": 13000}[build_record()["triton"].rpartition(".")[0]]
+    assert stand_in(0, VERSION=for_cubins).stats["launches"] == 3
+    assert list(stand_in(0, VERSION=for_cubins - 10).stats["fallbacks"]) == ["driver_too_old"]
     done = stand_in(0, ARCH_0=130, VERSION=12060)
     assert done.log == [] and list(done.stats["fallbacks"]) == ["driver_too_old" if "8.0 PTX" in BUILT else "no_code"]
