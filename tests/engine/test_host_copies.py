@@ -29,13 +29,15 @@ def _small_copies_count_as_large(link):
         yield
 
 
-def check(link, home, is_upload, layout, gpu_layout=None, dtypes=(torch.float16,) * 2, non_blocking=False):
+def check(link, home, is_upload, layout, gpu_layout=None, dtypes=(torch.float16,) * 2, non_blocking=False, value=None):
     """Compares whole buffers with aten's, and returns what gemscopy did."""
     dst_layout, src_layout = [gpu_layout or Layout.dense(layout.shape), layout][:: 1 if is_upload else -1]
     dst_data, src_data = (
         noise(dst_layout.end, dtypes[0], "cpu"),
         castable_noise(src_layout.end, *dtypes[::-1], link.device),
     )
+    if value is not None:
+        src_data.fill_(value)
     to_dst, to_src = [link.to_gpu, lambda buffer: link.to_host(buffer, home)][:: 1 if is_upload else -1]
     actual, expected, src = to_dst(dst_data), to_dst(dst_data), to_src(src_data)
     dst_layout.view(expected).copy_(src_layout.view(src), non_blocking)
@@ -77,14 +79,8 @@ def test_casts_are_atens(link, home, is_upload, non_blocking):
 
 @pytest.mark.parametrize("is_upload", [True, False])
 def test_a_cast_that_depends_on_atens_cpu_loop_goes_to_aten(link, is_upload):
-    to_dst, to_src = [link.to_gpu, lambda buffer: link.to_host(buffer, "pinned")][:: 1 if is_upload else -1]
-    src = to_src(torch.full([70 * 90], 1e20)).view(70, 90).T
-    actual, expected = (to_dst(torch.ones(70 * 90, dtype=torch.uint32)).view(90, 70) for _ in range(2))
-    expected.copy_(src)
-    with gemscopy.override(), activity() as seen:
-        actual.copy_(src)
+    seen = check(link, "pinned", is_upload, LAYOUTS["transposed"], dtypes=(torch.uint32, torch.float32), value=1e20)
     assert set(seen.fallbacks) == {"dtype"}
-    assert_same_bits(actual, expected)
 
 
 @pytest.mark.parametrize(
