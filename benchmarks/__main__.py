@@ -10,6 +10,8 @@ from pathlib import Path
 
 import torch
 
+from gemscopy import _native
+
 from . import (
     call_suite,
     compile_suite,
@@ -67,6 +69,8 @@ def main() -> None:
     if options.list:
         print("\n".join(f"{job.group}/{job.name}" for job in jobs))
         return
+    if _native.failure is not None:
+        sys.exit("the benchmark needs gemscopy's native library: without it, aten would be timed against itself")
     if not torch.cuda.is_available():
         sys.exit("the benchmark needs a CUDA GPU, and torch finds none")
     options.output.mkdir(parents=True, exist_ok=True)
