@@ -51,20 +51,31 @@ Obstacle HostMove::choose() {
   return std::nullopt;
 }
 
+// A source with gaps, in its logical order, costs both the same pass on the CPU.
+bool HostMove::packs_as_aten_does() const {
+  return pair_.is_upload && crossing_->host_run() < crossing_->host_bytes() &&
+         std::ranges::is_sorted(src_.strides, std::greater{});
+}
+
 Obstacle HostMove::choose_for_pageable() {
   const plan::Thresholds& tuned = machine_.thresholds;
   if (broadcast_.rank() > 0) return std::nullopt;
-  if (!crossing_->is_flat() && !pair_.is_sent_as_it_is())
-    return pair_.bytes() < tuned.pipeline_bytes ? Reason::kCrossDevice : Obstacle();
-  if (crossing_->host_bytes() < tuned.flat_pipeline_bytes) return Reason::kCrossDevice;
   const int threads = at::in_parallel_region() ? 1 : at::get_num_threads();
+  if (!crossing_->is_flat() && !pair_.is_sent_as_it_is()) {
+    if (pair_.bytes() < tuned.pipeline_bytes) return Reason::kCrossDevice;
+    const bool is_cached = pair_.bytes() < tuned.flat_pipeline_bytes;
+    return threads == 1 && is_cached && packs_as_aten_does() ? Reason::kNotFaster : Obstacle();
+  }
+  if (crossing_->host_bytes() < tuned.flat_pipeline_bytes) return Reason::kCrossDevice;
   return plan::pipeline_beats_driver(pair_.is_upload, threads, tuned) ? Obstacle() : Reason::kNotFaster;
 }
 
 at::ScalarType HostMove::wire_dtype() const {
   const at::ScalarType on_host = pair_.host_dtype(), on_gpu = pair_.gpu_dtype();
-  const bool cpu_is_better = c10::elementSize(on_gpu) < c10::elementSize(on_host) && is_quick_on_cpu(on_host, on_gpu) &&
-                             crossing_->host_run() >= machine_.thresholds.long_row_bytes;
+  const plan::Thresholds& tuned = machine_.thresholds;
+  const size_t saving = c10::elementSize(on_host) / c10::elementSize(on_gpu);
+  const bool cpu_is_better = saving > 1 && is_quick_on_cpu(on_host, on_gpu) &&
+                             (crossing_->host_run() >= tuned.long_row_bytes || saving >= tuned.cpu_cast_saving);
   return !pair_.may_cast_on_gpu() || (cpu_is_better && pair_.may_cast_on_cpu()) ? on_gpu : on_host;
 }
 

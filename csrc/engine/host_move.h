@@ -21,6 +21,7 @@ class HostMove {
   enum Way { kInPlace, kInChunks, kAsFill };
 
   Obstacle choose();
+  bool packs_as_aten_does() const;
   Obstacle choose_for_pageable();
   at::ScalarType wire_dtype() const;
   void fill() const;

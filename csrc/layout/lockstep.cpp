@@ -35,6 +35,31 @@ void Lockstep::merge() {
   if (rank_ == 0) push_back({1, {}});
 }
 
+std::optional<Lockstep> Lockstep::bring_forward(int axis, int64_t run) {
+  int place = 0;
+  for (; place < axis && run > 1 && axes_[place].size < 2 * run; ++place) run = ceil_div(run, axes_[place].size);
+  if (place == axis || rank_ == kMostAxes) return std::nullopt;
+  Axis* const next = &axes_[place + (run > 1)];
+  std::rotate(next, &axes_[axis], &axes_[axis] + 1);
+  if (run == 1) return std::nullopt;
+
+  const int64_t piece = std::bit_ceil<uint64_t>(run), whole = axes_[place].size / piece * piece;
+  Lockstep rest = *this;
+  rest[place].size -= whole;
+  Axis pieces{whole / piece, {}};
+  for (int side = 0; side < kMostSides; ++side) {
+    rest.addresses[side] += whole * axes_[place].strides[side];
+    pieces.strides[side] = piece * axes_[place].strides[side];
+  }
+  axes_[place].size = piece;
+  push_back(pieces);
+  std::rotate(next + 1, &axes_[rank_ - 1], &axes_[rank_ - 1] + 1);
+  merge();
+  if (rest[place].size == 0) return std::nullopt;
+  rest.merge();
+  return rest;
+}
+
 int64_t Lockstep::count() const {
   int64_t count = 1;
   for (const Axis& axis : axes()) count *= axis.size;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "layout/cut.h"
@@ -31,6 +32,8 @@ class Lockstep {
   Axis take(int i);
   // Leaves at least one axis.
   void merge();
+  // Lets the axis follow about `run` elements of those inside it. If that cuts one of them, returns what is left over.
+  std::optional<Lockstep> bring_forward(int axis, int64_t run);
 
   int64_t count() const;
   // From the side's first element to its last.

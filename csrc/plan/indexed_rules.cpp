@@ -10,11 +10,14 @@
 namespace gemscopy::plan {
 namespace {
 
-// Staging reads whole rows of the table, so the indices must touch most of their sectors anyway.
+// Staging reads whole rows of the table, so the indices must touch most of their sectors anyway. Short rows gain only
+// where it widens many narrow stores.
 bool staging_pays(const Indexed& job, const Thresholds& tuned) {
   const int64_t wanted = job.views[0].size, row_bytes = job.keys[0].size * job.width;
+  const bool widens_stores = job.width <= tuned.widest_realigned_lookup && wanted >= tuned.long_run &&
+                             2 * job.views.count() >= tuned.large_copy;
   return job.is_keyed(job.views[0]) && row_bytes >= tuned.long_row_bytes && wanted >= tuned.fair_run &&
-         wanted * tuned.staged_bytes_per_index >= row_bytes;
+         (row_bytes > tuned.staged_row_bytes || widens_stores) && wanted * tuned.staged_bytes_per_index >= row_bytes;
 }
 
 // A write's rows split sectors at any width, and only the ragged kernel asks for those early. That gains nothing in
@@ -52,30 +55,41 @@ void cut_into_slabs(Indexed& job, const Thresholds& tuned) {
   job.views.push_back({slabs, row.strides});
 }
 
-// Where each element has its own index, the lookups along an outer axis share sectors of the table. They find them in
-// the cache only if that axis comes soon.
-void bring_lookups_together(Indexed& job, const Thresholds& tuned) {
-  if (!job.is_lookup || job.key_count != 1 || !job.is_keyed(job.views[0]) || job.width >= kVectorBytes) return;
-  const std::span<Lockstep::Axis> axes = job.views.axes();
-  const auto looked_up =
-      std::ranges::find(axes, 0, [](const Lockstep::Axis& axis) { return axis.strides[Indexed::kSrc]; });
-  auto place = axes.begin();
-  double run_bytes = job.width, inner_bytes = job.width;
-  for (; place != looked_up && run_bytes < tuned.slab_row_bytes; ++place) run_bytes *= place->size;
-  for (const Lockstep::Axis& axis : std::span(axes.begin(), looked_up)) inner_bytes *= axis.size;
-  if (looked_up != axes.end() && inner_bytes * job.keys[0].size > tuned.cached_table_bytes)
-    std::rotate(place, looked_up, looked_up + 1);
+// Where each element has its own index, the steps along an outer axis share sectors of the table. They find them in
+// the cache only if that axis comes soon. Returns what is left for a second launch.
+std::optional<Lockstep> bring_indices_together(Indexed& job, const Thresholds& tuned) {
+  if (job.key_count != 1 || !job.is_keyed(job.views[0]) || job.width >= kVectorBytes) return std::nullopt;
+  const Indexed::Side table = job.is_lookup ? Indexed::kSrc : Indexed::kDst;
+  const Indexed::Key& key = job.keys[0];
+  int along = 0;
+  double count = 1, reach = job.width;
+  for (; along < job.views.rank() && job.views[along].strides[table] != 0; ++along) {
+    count *= job.views[along].size;
+    reach += (job.views[along].size - 1) * job.views[along].strides[table];
+  }
+  const double column_bytes = key.size * std::min<double>(reach / count, kSectorBytes);
+  const double touched_bytes = std::min(count * column_bytes, reach + (key.size - 1.0) * key.stride);
+  if (along == job.views.rank() || touched_bytes <= tuned.thrashed_table_bytes) return std::nullopt;
+  if (count * job.views[along].size * kSectorBytes < tuned.some_fetches * touched_bytes) return std::nullopt;
+  const double longest = std::min(tuned.slab_row_bytes / job.width, tuned.slab_bytes / column_bytes);
+  const double run = std::max(longest, tuned.long_row_bytes / job.width);
+  if (run * column_bytes > tuned.cached_table_bytes) return std::nullopt;
+  return job.views.bring_forward(along, std::bit_floor(static_cast<uint64_t>(std::ceil(run))));
 }
 
 void add_best_indexed(Indexed job, const Pattern& constant, const Thresholds& tuned, Plan& plan) {
   const int64_t count = job.views.count();
   if (count >= tuned.medium_copy && staging_pays(job, tuned) && add_indexed_staged(job, tuned, plan)) return;
+  std::optional<Lockstep> rest;
   if (count * job.width >= tuned.cached_bytes) {
     if (realigning_pays(job, tuned) && (add_indexed_joined(job, plan) || add_indexed_ragged(job, constant, plan)))
       return;
     cut_into_slabs(job, tuned);
-    bring_lookups_together(job, tuned);
+    rest = bring_indices_together(job, tuned);
   }
+  add_indexed(job, constant, plan);
+  if (!rest) return;
+  job.views = *rest;
   add_indexed(job, constant, plan);
 }
 
@@ -119,10 +133,30 @@ bool waiting_pays(const Masked& job) {
   });
 }
 
+// A mask that is read across its rows leaves the cache before the rest of each sector is wanted, unless the axis along
+// which it lies comes soon. Returns what is left for a second launch.
+std::optional<Lockstep> bring_mask_together(Masked& job, const Thresholds& tuned) {
+  Lockstep& views = job.views;
+  if (2 * views.count() < tuned.medium_copy || views.rank() >= tuned.most_quick_axes) return std::nullopt;
+  if (views[0].strides[Masked::kMask] < kSectorBytes) return std::nullopt;
+  int along = 0;
+  int64_t sectors = 1;
+  for (; along < views.rank() && views[along].strides[Masked::kMask] != 1; ++along) {
+    if (views[along].strides[Masked::kMask] != 0) sectors *= views[along].size;
+  }
+  if (along == views.rank() || views[along].size < tuned.shortest_mask_run || sectors < tuned.crossed_mask_reads)
+    return std::nullopt;
+  return views.bring_forward(along, std::ceil(tuned.aligned_run_bytes / job.width));
+}
+
 void add_best_masked(Masked job, const Constants& constants, const Thresholds& tuned, Plan& plan) {
   if (job.views.count() >= tuned.transposed_source && job.width < 8) transpose_first(job, tuned, plan);
   if (add_masked_vectors(job, constants, plan)) return;
   if (joining_pays(job, tuned) && add_masked_joined(job, constants, plan)) return;
+  const std::optional<Lockstep> rest = bring_mask_together(job, tuned);
+  add_masked_elements(job, constants, waiting_pays(job), plan);
+  if (!rest) return;
+  job.views = *rest;
   add_masked_elements(job, constants, waiting_pays(job), plan);
 }
 

@@ -5,11 +5,16 @@
 namespace gemscopy::plan {
 namespace {
 
-bool suits_engine(const Crossing& crossing, const Thresholds& tuned) {
-  if (crossing.is_flat()) return true;
+// Whether one call of the copy engine carries it all, or each so many bytes.
+bool has_long_calls(const Crossing& crossing, double least_bytes) {
   const int pitched = crossing.pitched_dim();
-  const int64_t row_bytes = crossing.shared_run(), bytes = row_bytes * (pitched != 0 ? crossing.dims[pitched].size : 1);
-  return row_bytes >= tuned.engine_row_bytes && (bytes == crossing.host_bytes() || bytes >= tuned.engine_call_bytes);
+  const int64_t bytes = crossing.shared_run() * (pitched != 0 ? crossing.dims[pitched].size : 1);
+  return bytes == crossing.host_bytes() || bytes >= least_bytes;
+}
+
+bool suits_engine(const Crossing& crossing, const Thresholds& tuned) {
+  return crossing.is_flat() ||
+         (crossing.shared_run() >= tuned.engine_row_bytes && has_long_calls(crossing, tuned.engine_call_bytes));
 }
 
 }  // namespace
@@ -29,7 +34,10 @@ Thresholds over_link(const Thresholds& tuned) {
 
 Carrier best_carrier(const Crossing& pinned, bool may_take_temporary, const Thresholds& tuned) {
   const bool is_direct = suits_engine(pinned, tuned);
-  if (is_direct && pinned.shared_run() >= std::min<double>(pinned.host_run(), tuned.long_engine_row_bytes))
+  // With a temporary, a dense host side takes one call.
+  const bool is_dense = pinned.host_run() == pinned.host_bytes();
+  if (is_direct && pinned.shared_run() >= std::min<double>(pinned.host_run(), tuned.long_engine_row_bytes) &&
+      (!is_dense || has_long_calls(pinned, tuned.long_engine_call_bytes)))
     return Carrier::kEngine;
   if (may_take_temporary && suits_engine(pinned.with_packed_gpu(0), tuned)) return Carrier::kEngineAndTemporary;
   return is_direct ? Carrier::kEngine : Carrier::kKernels;

@@ -86,14 +86,19 @@ namespace gemscopy::plan {
   X(scattered_window_bytes, kNothing, 8) /* windows this far apart read a small part of each sector */                 \
   X(many_taps, kNothing, 25) /* from here on, a thread that loops over a window's taps has little else to do */        \
   /* Indices and masks. */                                                                                             \
-  X(widest_realigned_lookup, kNothing, 2) /* wider words are quick enough singly, where no store splits a sector */    \
-  X(widest_joined_step, kNothing, 2)      /* beyond it, a warp's loads for whole vectors span too many lines */        \
-  X(transposed_source, kNothing, 1 << 22) /* from here on, a masked move lets tiles transpose a source first */        \
-  X(staged_bytes_per_index, kNothing, 16) /* a row with fewer indices has many sectors that none touches */            \
-  X(slab_bytes, kCache, 9 << 20)          /* the part of a table that is best read at a time... */                     \
-  X(cached_table_bytes, kCache, 24 << 20) /* ...and the most that stays in the cache beside the result */              \
-  X(slab_row_bytes, kNothing, 2048)       /* the shortest that pays where there are as many indices as rows */         \
-  X(most_slab_overlap, kNothing, 0.05)    /* the share of a row that may be moved twice */                             \
+  X(widest_realigned_lookup, kNothing, 2)   /* wider words are quick enough singly, where no store splits a sector */  \
+  X(widest_joined_step, kNothing, 2)        /* beyond it, a warp's loads for whole vectors span too many lines */      \
+  X(transposed_source, kNothing, 1 << 22)   /* from here on, a masked move lets tiles transpose a source first */      \
+  X(staged_bytes_per_index, kNothing, 16)   /* a row with fewer indices has many sectors that none touches */          \
+  X(staged_row_bytes, kNothing, 512)        /* a shorter row is read well enough through the cache */                  \
+  X(slab_bytes, kCache, 9 << 20)            /* the part of a table that is best read at a time... */                   \
+  X(cached_table_bytes, kCache, 24 << 20)   /* ...and the most that stays in the cache beside the result */            \
+  X(slab_row_bytes, kNothing, 2048)         /* the shortest that pays where there are as many indices as rows */       \
+  X(most_slab_overlap, kNothing, 0.05)      /* the share of a row that may be moved twice */                           \
+  X(thrashed_table_bytes, kCache, 36 << 20) /* from here on, slabs pay where each element has its own index */         \
+  X(crossed_mask_reads, kNothing, 512) /* sectors between two uses of one, from which a mask is read in tiles... */    \
+  X(shortest_mask_run, kNothing, 4)    /* ...if so many of its elements lie together */                                \
+  X(most_quick_axes, kNothing, 6)      /* with more, a masked move takes its slow variant */                           \
   /* Lists. */                                                                                                         \
   X(lone_transpose, kNothing, 1 << 20) /* the sizes from which a piece repays a launch of its own */                   \
   X(lone_interleaved, kNothing, 1 << 22)                                                                               \
@@ -117,12 +122,14 @@ namespace gemscopy::plan {
   X(download_threads, kNothing, 8)                                                                                     \
   X(waiting_upload_bytes, kNothing, 1 << 21) /* beyond it, the driver too waits for the stream */                      \
   X(fewest_host_blocks, kNothing, 4)                                                                                   \
-  X(link_slowness, kNothing, 64)           /* beside the GPU's own memory */                                           \
-  X(turn_bytes, kNothing, 1 << 21)         /* see Note [Turns] */                                                      \
-  X(engine_row_bytes, kNothing, 128)       /* the copy engine is slow on shorter rows... */                            \
-  X(long_engine_row_bytes, kNothing, 4096) /* ...and at full speed on these, however they are aligned */               \
-  X(engine_call_bytes, kNothing, 1 << 18)  /* a smaller call takes longer to issue than to run */                      \
-  X(shortest_host_write, kNothing, 32)     /* in bytes */                                                              \
+  X(link_slowness, kNothing, 64)               /* beside the GPU's own memory */                                       \
+  X(turn_bytes, kNothing, 1 << 21)             /* see Note [Turns] */                                                  \
+  X(engine_row_bytes, kNothing, 128)           /* the copy engine is slow on shorter rows... */                        \
+  X(long_engine_row_bytes, kNothing, 4096)     /* ...and at full speed on these, however they are aligned */           \
+  X(engine_call_bytes, kNothing, 1 << 18)      /* a smaller call takes longer to issue than to run */                  \
+  X(long_engine_call_bytes, kNothing, 1 << 22) /* below it, the pauses between calls cost more than a temporary */     \
+  X(cpu_cast_saving, kNothing, 4)      /* one width over the other, from which the CPU casts even short runs */        \
+  X(shortest_host_write, kNothing, 32) /* in bytes */                                                                  \
   X(link_temporary_bytes, kNothing, 1 << 26)                                                                           \
   X(fewest_chunks, kNothing, 8)        /* the first and the last overlap with nothing */                               \
   X(smallest_chunk, kNothing, 1 << 19) /* aten spreads it over 16 threads */                                           \

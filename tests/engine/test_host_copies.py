@@ -148,6 +148,30 @@ def test_flat_copies_that_stay_with_aten(link, is_upload, home, count, thread_co
     assert seen.fallbacks == {reason: 1} and seen.launches == 0
 
 
+@pytest.mark.parametrize(
+    ("is_turned", "thread_count", "fallbacks"), [(False, 1, {"not_faster": 1}), (False, 2, {}), (True, 1, {})]
+)
+def test_one_thread_leaves_a_small_source_with_gaps_to_aten(link, is_turned, thread_count, fallbacks):
+    rows = meta(50, 30)[:, 11:]
+    with threads(thread_count):
+        seen = check(link, "pageable", True, Layout.of(rows.T if is_turned else rows))
+    assert seen.fallbacks == fallbacks and (seen.launches == 0) == bool(fallbacks)
+
+
+def test_a_dense_pinned_side_crosses_in_one_call(link):
+    """Straight into the GPU's rows it would take one for each plane."""
+    gpu_layout = Layout.of(meta(3, 4, 2200)[:, :2, :2100])
+    with substituted(thresholds={"long_engine_call_bytes": 2**22}):
+        seen = check(link, "pinned", True, Layout.dense(gpu_layout.shape), gpu_layout)
+    assert seen.kernels[ENGINE] == 1 and is_served(seen)
+
+
+@pytest.mark.parametrize(("dst", "is_on_gpu"), [(torch.uint8, False), (torch.int32, True)])
+def test_the_cpu_casts_short_runs_only_if_that_saves_most_bytes(link, dst, is_on_gpu):
+    seen = check(link, "pageable", True, LAYOUTS["steps"], dtypes=(dst, torch.int64))
+    assert is_served(seen) and any("cast" in name for name in seen.kernels) == is_on_gpu
+
+
 def test_the_named_op_and_explain(link):
     host, gpu = (
         link.to_host(torch.arange(6000.0), "pinned").view(60, 100).T,

@@ -117,6 +117,21 @@ def test_a_table_that_outgrows_the_cache_is_read_in_slabs(kernels, columns, read
         assert (stores[0].max() - stores[0].min() > first_programs_words * 16) == is_cut
 
 
+@pytest.mark.parametrize(("columns", "launches"), [(256, 1), (301, 2)], ids=["evenly", "with a remainder"])
+@pytest.mark.parametrize("width", [1, 4, 8])
+def test_an_index_for_each_element_of_a_large_table_goes_in_slabs(kernels, width, columns, launches):
+    table, new = (values(width, kernels.device, 2, 40, columns) for _ in range(2))
+    index = torch.rand(table.shape, device=kernels.device).argsort(1)
+    with substituted(thresholds={"slab_row_bytes": 128}):
+        gathered, seen = written_once(lambda table, index: table.gather(1, index), table, index, scale=LARGE)
+        assert seen.launches == launches
+        assert_same_bits(gathered, table.gather(1, index))
+        with gemscopy.override(), on_kernels() as seen, planned_as_larger(LARGE):
+            table.scatter_(1, index, new)
+    assert seen.launches == launches
+    assert_same_bits(table.gather(1, index), new)
+
+
 @pytest.mark.parametrize("width", BY_WIDTH)
 @pytest.mark.parametrize("length", [1, 8, 75])
 def test_each_element_holds_one_of_its_duplicates(kernels, width, length):

@@ -80,6 +80,19 @@ def test_a_scattered_source_is_read_only_where_it_is_chosen(kernels, width):
         assert_same_bits(result, torch.where(*operands))
 
 
+@pytest.mark.parametrize(("columns", "launches"), [(256, 1), (301, 2)], ids=["evenly", "with a remainder"])
+@pytest.mark.parametrize("width", BY_WIDTH)
+def test_a_transposed_mask_is_read_in_tiles(kernels, width, columns, launches):
+    source, mask = values(width, kernels.device, 2, 37, columns), any_bytes(kernels.device, 2, columns, 37).mT
+    expected = source.masked_fill(mask.view(torch.uint8) != 0, 5)
+    result, seen = written_once(lambda source, mask: source.masked_fill(mask, 5), source, mask, scale=LARGE)
+    assert seen.launches == launches
+    assert_same_bits(result, expected)
+    with gemscopy.override(), on_kernels(), planned_as_larger(LARGE):
+        source.masked_fill_(mask, 5)
+    assert_same_bits(source, expected)
+
+
 def test_a_transposed_source_goes_through_tiles(kernels):
     source, mask = values(2, kernels.device, 128, 192).T, torch.rand(192, 1, device=kernels.device) < 0.5
     with gemscopy.override(), on_kernels() as seen, planned_as_larger(LARGE):

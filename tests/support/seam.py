@@ -10,7 +10,8 @@ SIZES = """
     small_copy medium_copy ragged_tile_copy large_copy cached_bytes many_waves_bytes boxes_to_fill_gpu
     led_bytes lead_bytes gap_lead_bytes shortest_period_bytes many_repeats_bytes bytes_for_each_slow_repeat
     slow_remap_bytes transposed_remap slow_reads ragged_byte_piece ragged_piece_bytes padded_piece_bytes
-    interleaved_bytes tiles_to_fill_gpu slab_bytes cached_table_bytes
+    interleaved_bytes tiles_to_fill_gpu slab_bytes cached_table_bytes thrashed_table_bytes staged_row_bytes
+    crossed_mask_reads long_engine_call_bytes
     transposed_source lone_transpose small_crossing_bytes pipeline_bytes flat_pipeline_bytes waiting_upload_bytes
     turn_bytes engine_call_bytes link_temporary_bytes smallest_chunk largest_chunk_bytes lone_interleaved
 """.split()  # noqa: SIM905
