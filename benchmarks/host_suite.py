@@ -11,6 +11,7 @@ from torch import Tensor, bfloat16, float16, float32, uint8
 import gemscopy
 
 from .calls import Case, Resize, resizer
+from .cases import MIB
 from .eager_suite import time_override, values
 from .results import Job, Result, kernels_run_by, require_same_bits
 from .timing import wall_times
@@ -80,6 +81,16 @@ PAGEABLE: dict[str, Case] = {
 }
 
 
+@functools.cache
+def _ballast() -> Tensor:
+    return torch.zeros(256 * MIB, dtype=uint8)
+
+
+def _flush_cpu_caches() -> None:
+    """The GPU is slow to read what aten's threads have left in their caches, and the floor's memory is in none."""
+    _ballast().add_(1)
+
+
 def link_time(size: int, is_upload: bool) -> float:
     pair = [values(size, dtype=uint8), torch.empty(size, dtype=uint8, pin_memory=True)][:: 1 if is_upload else -1]
     return wall_times({"link": functools.partial(_into, *pair)}, 1)["link"]
@@ -97,7 +108,7 @@ def time_copy(group: str, name: str, case: Case, seed: int | None) -> Result:
         actual = call()
     torch.cuda.synchronize()
     require_same_bits(name, [actual], [expected])
-    result = time_override(group, name, lambda: call, 1)
+    result = time_override(group, name, lambda: call, 1, _flush_cpu_caches)
     size = expected.numel() * min(tensor.itemsize for tensor in (expected, *arguments[:2]))
     # A broadcast need not cross the link, and would raise the mean.
     result.microseconds["floor"] = min(link_time(size, expected.is_cuda), result.microseconds["gemscopy"])
