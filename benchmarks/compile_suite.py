@@ -13,6 +13,9 @@ from .eager_suite import values
 from .results import Job, Result
 from .timing import device_time
 
+# Inductor's tuner now and then picks the slower of its two block sizes, for either contender.
+OPTIONS: dict[str, Any] = {"compile_threads": 1, "triton.autotune_pointwise": False}
+
 
 def _copy(module: Any, dst: Tensor, src: Tensor) -> Tensor:
     return gemscopy.copy_(dst, src) if module is gemscopy else dst.copy_(src)
@@ -56,7 +59,7 @@ def time_compiled(name: str) -> Result:
     sets, times = [make(), make()], {}
     for contender, module in (("aten", torch), ("gemscopy", gemscopy)):
         torch.compiler.reset()
-        compiled = torch.compile(functools.partial(function, module), fullgraph=True, options={"compile_threads": 1})
+        compiled = torch.compile(functools.partial(function, module), fullgraph=True, options=OPTIONS)
         times[contender] = device_time(compiled, sets)
     return Result("compiled functions", name, times)
 
