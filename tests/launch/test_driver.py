@@ -150,7 +150,7 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
     by_cache = {name: factor for name, factor in moved.items() if factor != 2}
     assert by_cache == pytest.approx(
-        dict.fromkeys(["cached_bytes", "led_bytes", "slab_bytes", "cached_table_bytes"], 10)
+        dict.fromkeys(["cached_bytes", "led_bytes", "slab_bytes", "cached_table_bytes", "thrashed_table_bytes"], 10)
     )
     assert moved.keys() >= {"tiles_to_fill_gpu", "boxes_to_fill_gpu", "many_waves_bytes", "lead_bytes"}
     assert "tile_run" not in moved
