@@ -10,20 +10,29 @@ from pathlib import Path
 
 import torch
 
+import gemscopy
 from gemscopy import _native
 
 from . import (
+    busy_host_suite,
     call_suite,
     compile_suite,
     device_suite,
     eager_suite,
     host_suite,
+    loading_suite,
     model_suite,
     never_slower,
     process_suite,
     report,
     scaling_suite,
 )
+
+NEEDS = {
+    "models": ("transformers", "torch_geometric"),
+    "loading programs": ("transformers", "accelerate", "torchvision"),
+    "beside a DataLoader": ("torchvision",),
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -59,6 +68,8 @@ def main() -> None:
         *compile_suite.jobs(),
         *eager_suite.jobs(),
         *host_suite.jobs(options.seed),
+        *busy_host_suite.jobs(),
+        *loading_suite.jobs(),
         *process_suite.jobs(),
         *scaling_suite.jobs(),
         *model_suite.jobs(),
@@ -73,17 +84,18 @@ def main() -> None:
         sys.exit("the benchmark needs gemscopy's native library: without it, aten would be timed against itself")
     if not torch.cuda.is_available():
         sys.exit("the benchmark needs a CUDA GPU, and torch finds none")
+    gemscopy.zero_(torch.empty(1, device="cuda"))  # loads the kernels, as the first op of any real program does
     options.output.mkdir(parents=True, exist_ok=True)
     if options.never_slower:
         seeds = range(options.seed[0], options.seed[0] + options.never_slower)
-        on_gpu, over_link = never_slower.sweep(seeds), never_slower.sweep(seeds[::10], never_slower.measure_host_copy)
+        on_gpu, over_link = never_slower.sweep(seeds), never_slower.sweep_link(seeds[::10])
         print(never_slower.summary(on_gpu), never_slower.summary(over_link), sep="\n\n")
         (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, on_gpu + over_link))))
         return
-    for group, needs in (("models", ("transformers", "torch_geometric")), ("loading programs", ("torchvision",))):
+    for group, needs in NEEDS.items():
         missing = [name for name in needs if find_spec(name) is None]
         if missing and any(job.group == group for job in jobs):
-            print(f"skipping the {group}, which need {' and '.join(missing)}")
+            print(f"skipping the group {group!r}, which needs {' and '.join(missing)}")
             jobs = [job for job in jobs if job.group != group]
     if with_inductor:
         print("compiling Inductor's kernels", flush=True)

@@ -68,19 +68,12 @@ def time_split(case: dict[str, Any], with_out: bool) -> Result:
     return compare("splits with out=" if with_out else "splits", case["name"], theirs, ours, LIST_CALLS, out)
 
 
-def time_override(
-    group: str,
-    name: str,
-    make: Callable[[], Callable[[], object]],
-    calls: int,
-    before_each_turn: Callable[[], object] = lambda: None,
-) -> Result:
+def time_override(group: str, name: str, make: Callable[[], Callable[[], object]], calls: int) -> Result:
     """The fuzzer checks these calls' values."""
     call = make()
     times: dict[str, float] = {}
     for _ in range(3):
         for contender, switch in (("aten", contextlib.nullcontext), ("gemscopy", gemscopy.override)):
-            before_each_turn()
             with switch():
                 times[contender] = min(times.get(contender, math.inf), wall_times({name: call}, calls, 3)[name])
     return Result(group, name, times)

@@ -1,4 +1,4 @@
-"""Copies between the host and the GPU, and programs made of them, in wall time with the override off and on."""
+"""Copies between the host and the GPU on an idle machine, in wall time with the override off and on."""
 
 import functools
 import statistics
@@ -12,9 +12,11 @@ import gemscopy
 
 from .calls import Case, Resize, resizer
 from .cases import MIB
-from .eager_suite import time_override, values
+from .eager_suite import values
 from .results import Job, Result, kernels_run_by, require_same_bits
-from .timing import wall_times
+from .timing import override_times, wall_time
+
+ROUNDS = 7
 
 
 def pageable(dtype: torch.dtype, *shape: int) -> Tensor:
@@ -81,24 +83,36 @@ PAGEABLE: dict[str, Case] = {
 }
 
 
+def sized(case: Case, seed: int | None = None) -> functools.partial[Tensor]:
+    return functools.partial(case[1], *case[0](resizer(seed)))
+
+
 @functools.cache
 def _ballast() -> Tensor:
     return torch.zeros(256 * MIB, dtype=uint8)
 
 
-def _flush_cpu_caches() -> None:
-    """The GPU is slow to read what aten's threads have left in their caches, and the floor's memory is in none."""
+def _flush_cpu_caches(_: list[Tensor]) -> None:
     _ballast().add_(1)
 
 
-def link_time(size: int, is_upload: bool) -> float:
-    pair = [values(size, dtype=uint8), torch.empty(size, dtype=uint8, pin_memory=True)][:: 1 if is_upload else -1]
-    return wall_times({"link": functools.partial(_into, *pair)}, 1)["link"]
+def _rewrite(buffers: list[Tensor]) -> None:
+    for buffer in buffers:
+        buffer.add_(0)
 
 
-def time_copy(group: str, name: str, case: Case, seed: int | None) -> Result:
-    arguments = case[0](resizer(seed))
-    call = functools.partial(case[1], *arguments)
+# What the CPU does to the host's side before each call, the floor's too. The link is slower on lines in its caches.
+CACHES = {"": _flush_cpu_caches, ", just written": _rewrite}
+
+
+def link_time(size: int, is_upload: bool, prepare: Callable[[list[Tensor]], None]) -> float:
+    host, gpu = pinned(uint8, size), values(size, dtype=uint8)
+    copy = functools.partial(_into, *[gpu, host][:: 1 if is_upload else -1])
+    return statistics.median(wall_time(copy, functools.partial(prepare, [host])) for _ in range(ROUNDS))
+
+
+def time_copy(group: str, name: str, case: Case, seed: int | None, prepare: Callable[[list[Tensor]], None]) -> Result:
+    call = sized(case, seed)
     written = call()
     torch.cuda.synchronize()
     expected = written.clone()
@@ -108,12 +122,12 @@ def time_copy(group: str, name: str, case: Case, seed: int | None) -> Result:
         actual = call()
     torch.cuda.synchronize()
     require_same_bits(name, [actual], [expected])
-    result = time_override(group, name, lambda: call, 1, _flush_cpu_caches)
-    size = expected.numel() * min(tensor.itemsize for tensor in (expected, *arguments[:2]))
+    on_host = [tensor for tensor in call.args[:2] if tensor.is_cpu]
+    times = override_times(call, ROUNDS, functools.partial(prepare, on_host))
+    size = expected.numel() * min(tensor.itemsize for tensor in (expected, *call.args[:2]))
     # A broadcast need not cross the link, and would raise the mean.
-    result.microseconds["floor"] = min(link_time(size, expected.is_cuda), result.microseconds["gemscopy"])
-    result.details = {"bytes": size, "kernels": kernels}
-    return result
+    times["floor"] = min(link_time(size, expected.is_cuda, prepare), times["gemscopy"])
+    return Result(group, name, times, {"bytes": size, "kernels": kernels})
 
 
 def time_matmuls_beside(group: str, name: str, case: Case) -> Result:
@@ -141,40 +155,12 @@ def time_matmuls_beside(group: str, name: str, case: Case) -> Result:
     return Result(group, name, {contender: statistics.median(one[contender] for one in rounds) for contender in copies})
 
 
-def _load_weights(width: int, depth: int) -> Callable[[], object]:
-    layers = (torch.nn.TransformerEncoderLayer(width, 16, 4 * width, device="cuda") for _ in range(depth))
-    model = torch.nn.Sequential(*layers)
-    weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
-    return functools.partial(model.bfloat16().load_state_dict, weights)
-
-
-def _augment() -> Callable[[], object]:
-    from torchvision.transforms import v2
-
-    images = torch.randint(256, (256, 3, 256, 256), dtype=uint8, device="cuda")
-    steps = [v2.RandomResizedCrop(224), v2.RandomHorizontalFlip(1), v2.ToDtype(float32, scale=True)]
-    transform = v2.Compose([*steps, v2.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]), v2.RandomErasing(1)])
-
-    def augment() -> None:
-        torch.default_generator.manual_seed(0)
-        for _ in range(8):
-            transform(images)
-
-    return augment
-
-
 def jobs(seeds: list[int]) -> Iterator[Job]:
     for kind, cases in (("pinned copies", PINNED), ("pageable copies", PAGEABLE)):
-        for seed in (None, *seeds):
+        for seed, caches in [(None, caches) for caches in CACHES] + [(seed, "") for seed in seeds]:
             for name, case in cases.items():
-                group, title = (kind, name) if seed is None else (f"fresh {kind}", f"seed{seed} {name}")
-                yield Job(group, title, functools.partial(time_copy, group, title, case, seed))
+                group, title = (kind + caches, name) if seed is None else (f"fresh {kind}", f"seed{seed} {name}")
+                yield Job(group, title, functools.partial(time_copy, group, title, case, seed, CACHES[caches]))
     for name, case in PINNED.items():
         group = "matmuls beside pinned copies"
         yield Job(group, name, functools.partial(time_matmuls_beside, group, name, case))
-    loads: dict[str, Callable[[], Callable[[], object]]] = {
-        f"load_state_dict_{width}x{depth}": functools.partial(_load_weights, width, depth)
-        for width, depth in ((1024, 12), (4096, 2))
-    }
-    for name, make in {**loads, "augmentations": _augment}.items():
-        yield Job("loading programs", name, functools.partial(time_override, "loading programs", name, make, 1))

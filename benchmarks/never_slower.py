@@ -1,6 +1,6 @@
 """Times random calls of every op with the override off and on, and lists those that lose."""
 
-import contextlib
+import functools
 import statistics
 import time
 from collections import defaultdict
@@ -13,14 +13,16 @@ from torch import Tensor
 import gemscopy
 
 from .draw import Call
+from .host_states import STATES
 from .random_calls import random_call
 from .random_host_calls import random_host_call
 from .results import kernels_since
+from .timing import override_times, wall_time
 
 CALLS, ROUNDS = 6, 3
 CYCLES_PER_MICROSECOND = 2000  # about a GPU's clock; the pause is twice as long as the issuing
 ALLOWANCE = 1.0  # microseconds, added to aten's time
-HOST_COPY_TIME = 20_000  # microseconds for which a copy over the link is repeated
+HOST_COPY_TIME = 20_000  # microseconds for which aten's copy over the link is repeated
 LOSING, SHOWN = 0.95, 15
 
 
@@ -84,27 +86,17 @@ def measure(seed: int) -> Case | None:
     return Case(seed, op, ", ".join(map(_describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
 
 
-def _wall_time(call: Call) -> float:
-    torch.cuda.synchronize()
-    began = time.perf_counter()
-    call()
-    torch.cuda.synchronize()
-    return (time.perf_counter() - began) * 1e6
-
-
-def measure_host_copy(seed: int) -> Case:
+def measure_host_copy(state: str, seed: int) -> Case:
     """These wait for the GPU, so both of their times are the wall's."""
-    kind, call, threads = random_host_call(seed)
+    kind, call, threads, stream = random_host_call(seed)
     usual_threads, before = torch.get_num_threads(), gemscopy.stats()["kernels"]
     torch.set_num_threads(threads)
-    times = []
-    for switch in (contextlib.nullcontext, gemscopy.override) * 2:
-        with switch():
-            first = _wall_time(call)
-            times.append(min([first, *(_wall_time(call) for _ in range(min(int(HOST_COPY_TIME / first), CALLS)))]))
+    with torch.cuda.stream(stream):
+        rounds = int(HOST_COPY_TIME / wall_time(call))
+        theirs, ours = override_times(call, min(max(rounds, 3), 21)).values()
     torch.set_num_threads(usual_threads)
-    theirs, ours = min(times[::2]), min(times[1::2])
-    return Case(seed, kind, ", ".join(map(_describe, call.args)), (theirs, theirs), (ours, ours), kernels_since(before))
+    arguments = f"{kind}: {', '.join(map(_describe, call.args))}"
+    return Case(seed, f"link, {state}", arguments, (theirs, theirs), (ours, ours), kernels_since(before))
 
 
 def sweep(seeds: range, measure: Callable[[int], Case | None] = measure) -> list[Case]:
@@ -115,6 +107,15 @@ def sweep(seeds: range, measure: Callable[[int], Case | None] = measure) -> list
             print(f"[{done}/{len(seeds)}] random calls", flush=True)
     # The host's noise comes in bursts, so a loser gets another try.
     return [(measure(case.seed) or case) if case.speed < LOSING else case for case in cases]
+
+
+def sweep_link(seeds: range) -> list[Case]:
+    """Each state of the host gets its share of the seeds."""
+    cases = []
+    for first, (state, enter) in enumerate(STATES.items()):
+        with enter():
+            cases += sweep(seeds[first :: len(STATES)], functools.partial(measure_host_copy, state))
+    return cases
 
 
 def summary(cases: Sequence[Case]) -> str:

@@ -1,5 +1,7 @@
 """Random copies between the host and the GPU."""
 
+import functools
+
 import torch
 from torch import Tensor
 
@@ -9,6 +11,11 @@ THREADS = (1, 4, 16)
 MOST_ELEMENTS = 2**24  # aten needs a second for some of these
 
 
+@functools.cache
+def _side_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
 def _on_host(tensor: Tensor, is_pinned: bool) -> Tensor:
     """The same view of a copy of its whole storage."""
     whole = tensor.new_empty(0).set_(tensor.untyped_storage())
@@ -16,8 +23,8 @@ def _on_host(tensor: Tensor, is_pinned: bool) -> Tensor:
     return copy.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
-def random_host_call(seed: int) -> tuple[str, Call, int]:
-    """Its kind, the call, and how many CPU threads it gets."""
+def random_host_call(seed: int) -> tuple[str, Call, int, torch.cuda.Stream | None]:
+    """Its kind, the call, how many CPU threads it gets, and a side stream for a third of them."""
     draw = Draw(seed, most_elements=MOST_ELEMENTS)
     is_upload, is_pinned, non_blocking = (draw.rng.random() < 0.5 for _ in range(3))
     threads, form, dtype = (
@@ -39,4 +46,5 @@ def random_host_call(seed: int) -> tuple[str, Call, int]:
             else Call(Tensor.copy_, dsts[0], srcs[0], non_blocking)
         )
     kind = f"{'pinned' if is_pinned else 'pageable'} {'upload' if is_upload else 'download'}, {threads} threads"
-    return kind, call, threads
+    stream = _side_stream() if draw.rng.random() < 1 / 3 else None
+    return kind + ", side stream" * (stream is not None), call, threads, stream

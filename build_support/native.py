@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "csrc"
 MODULE = "_C" + sysconfig.get_config_var("EXT_SUFFIX")
 # The library's folders, each above the next. The Python module sits above them all.
-TORCH_LAYERS, PLAIN_LAYERS = ("dispatch", "ops", "engine"), ("launch", "plan", "layout")
+TORCH_LAYERS, PLAIN_LAYERS = ("dispatch", "ops", "engine"), ("launch", "cpu", "plan", "layout")
 # Precompiled, since parsing them is most of the work of compiling a file that uses torch.
 TORCH_HEADERS = """
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -97,7 +97,7 @@ def _ninja_file(compiler: list[str], torch: Torch, generated: Path, torch_units:
         for source in sorted((SOURCES / layer).rglob("*.cpp")):
             compiles[str(source.relative_to(SOURCES).with_suffix(".o"))] = _path(source)
     builds = "".join(f"build {name}: compile {inputs}\n" for name, inputs in compiles.items())
-    # The libraries find torch's beside their own package.
+    # The libraries find torch's beside their own package. Ours is never unloaded, since its threads never end.
     return f"""
 rule compile
   command = {_command([*compiler, *flags])} $includes -MMD -MF $out.d -c $in -o $out
@@ -110,7 +110,8 @@ rule link
 build torch_headers.h.gch: compile torch_headers.h
 {builds}
 build libgemscopy.so: link {" ".join(compiles)}
-  libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs -ltorch_cpu -lc10 -ldl '-Wl,-rpath,$$ORIGIN/../../torch/lib'
+  libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs,-z,nodelete -pthread -ltorch_cpu -lc10 -ldl $
+    '-Wl,-rpath,$$ORIGIN/../../torch/lib'
 build module.o: compile {_path(SOURCES / "python" / "module.cpp")}
   includes = {_command(["-isystem", sysconfig.get_path("include")])}
 build {MODULE}: link module.o libgemscopy.so

@@ -3,6 +3,7 @@
 #include <c10/util/env.h>
 
 #include <iterator>
+#include <set>
 #include <sstream>
 
 #include "ops/common/declaration.h"
@@ -43,8 +44,8 @@ const std::map<std::string_view, std::string_view> kServedThrough{
     {"one_hot", "scatter_"},
 };
 
-std::set<std::string> served_ops() {
-  std::set<std::string> names;
+std::set<std::string> known_names() {
+  std::set<std::string> names{kHost};
   for (const ops::Declaration& op : ops::declarations()) {
     if (op.stand_in != nullptr) names.insert(ops::without_overload(op.name));
   }
@@ -62,15 +63,33 @@ void check_known(const std::string& name, const char* argument, const std::set<s
 
 }  // namespace
 
-std::set<std::string> ops_of(const OpChoice& choice) {
-  const std::set<std::string> known = served_ops();
-  std::set<std::string> chosen = choice.only ? std::set(choice.only->begin(), choice.only->end()) : known;
-  for (const std::string& name : chosen) check_known(name, "only", known);
-  for (const std::string& name : choice.exclude) {
-    check_known(name, "exclude", known);
-    chosen.erase(name);
+std::map<std::string, ops::Serving> ops_of(const OpChoice& choice) {
+  const std::set<std::string> known = known_names(), excluded(choice.exclude.begin(), choice.exclude.end());
+  const std::set<std::string> wanted = choice.only ? std::set(choice.only->begin(), choice.only->end()) : known;
+  for (const std::string& name : wanted) check_known(name, "only", known);
+  for (const std::string& name : excluded) check_known(name, "exclude", known);
+  std::map<std::string, ops::Serving> chosen;
+  for (const ops::Declaration& op : ops::declarations()) {
+    const std::string name = ops::without_overload(op.name);
+    if (op.stand_in == nullptr || excluded.contains(name)) continue;
+    const ops::Serving serving{wanted.contains(name), op.has_host_copies && !excluded.contains(kHost) &&
+                                                          (wanted.contains(name) || wanted.contains(kHost))};
+    if (serving.any()) chosen[name] = serving;
   }
   return chosen;
+}
+
+std::vector<std::string> names_of(const OpChoice& choice) {
+  std::map<std::string, ops::Serving> chosen = ops_of(choice);
+  std::set<std::string> names;
+  for (const auto& [name, serving] : chosen) {
+    if (serving.on_gpu) names.insert(name);
+  }
+  const auto serves_host_copies = [&](const ops::Declaration& op) {
+    return !op.has_host_copies || chosen[ops::without_overload(op.name)].host_copies;
+  };
+  if (std::ranges::all_of(ops::declarations(), serves_host_copies)) names.insert(kHost);
+  return {names.begin(), names.end()};
 }
 
 std::optional<OpChoice> choice_of_environment() {
@@ -79,7 +98,7 @@ std::optional<OpChoice> choice_of_environment() {
   std::istringstream words(text);
   OpChoice choice{.exclude = {std::istream_iterator<std::string>(words), {}}};
   try {
-    for (const std::string& name : choice.exclude) check_known(name, "GEMSCOPY_EXCLUDE", served_ops());
+    for (const std::string& name : choice.exclude) check_known(name, "GEMSCOPY_EXCLUDE", known_names());
   } catch (const c10::ValueError& error) {
     TORCH_WARN(error.msg(), ". The override stays off.");
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include "dispatch/kernel_stack.h"
 #include "dispatch/op_choice.h"
 #include "dispatch/profiling.h"
+#include "engine/host_threads.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy {
@@ -60,26 +61,33 @@ class Registration {
 
 std::mutex switching;
 // These are left alone at exit, when the dispatcher may be gone.
-auto& chosen_ops = *new std::optional<std::set<std::string>>();  // nothing while the override is off
+auto& current_choice = *new std::optional<OpChoice>();  // nothing while the override is off
 auto& registrations = *new std::map<std::pair<const Declaration*, Key>, Registration>();
 ops::Observer current_observer = nullptr;
 
-void switch_to(std::optional<std::set<std::string>> wanted) {
+void switch_to(const std::optional<OpChoice>& choice) {
+  const auto chosen = choice ? ops_of(*choice) : std::map<std::string, ops::Serving>();
+  if (choice) engine::read_host_threads_variable();
   const std::lock_guard lock(switching);
-  if (wanted && wanted == chosen_ops) return;
-  chosen_ops = std::move(wanted);
-  for (auto& [_, registration] : registrations) registration.post().is_serving = false;
+  current_choice = choice;
+  for (auto& [_, registration] : registrations) registration.post().serving = {};
   // The key of the device that has our kernels: the CPU's, where its machine is a substitute.
   const Key key = engine::machine_of(c10::kCPU).obstacle == engine::Reason::kNotCuda ? Key::CUDA : Key::CPU;
   for (const Declaration& op : ops::declarations()) {
-    if (op.stand_in == nullptr || !chosen_ops || !chosen_ops->contains(ops::without_overload(op.name))) continue;
+    const auto found = chosen.find(ops::without_overload(op.name));
+    if (op.stand_in == nullptr || found == chosen.end()) continue;
     Post& post = registrations.try_emplace({&op, key}, op, key).first->second.post();
-    post.is_serving = true;
+    post.serving = found->second;
     post.observer = current_observer;
   }
   // A kernel that was registered over ours may hand its calls to ours, which then hands them on.
   std::erase_if(registrations,
-                [](const auto& entry) { return !entry.second.post().is_serving && !entry.second.is_covered(); });
+                [](const auto& entry) { return !entry.second.post().serving.any() && !entry.second.is_covered(); });
+}
+
+std::optional<OpChoice> choice_now() {
+  const std::lock_guard lock(switching);
+  return current_choice;
 }
 
 }  // namespace
@@ -97,19 +105,17 @@ void enable() {
   choice ? enable_ops(*choice) : disable();
 }
 
-void enable_ops(const OpChoice& choice) { dispatch::switch_to(dispatch::ops_of(choice)); }
+void enable_ops(const OpChoice& choice) { dispatch::switch_to(choice); }
 
 void disable() { dispatch::switch_to(std::nullopt); }
 
-bool is_enabled() {
-  const std::lock_guard lock(dispatch::switching);
-  return dispatch::chosen_ops.has_value();
-}
+bool is_enabled() { return dispatch::choice_now().has_value(); }
 
 std::optional<std::vector<std::string>> enabled_ops() {
-  const std::lock_guard lock(dispatch::switching);
-  if (!dispatch::chosen_ops) return std::nullopt;
-  return std::vector(dispatch::chosen_ops->begin(), dispatch::chosen_ops->end());
+  const std::optional<OpChoice> choice = dispatch::choice_now();
+  return choice ? std::optional(dispatch::names_of(*choice)) : std::nullopt;
 }
+
+std::optional<OpChoice> detail::current_choice() { return dispatch::choice_now(); }
 
 }  // namespace gemscopy

@@ -1,6 +1,6 @@
 #include "engine/host_list.h"
 
-#include "engine/carry.h"
+#include "engine/host_copier.h"
 #include "engine/move.h"
 #include "layout/overlap.h"
 
@@ -13,7 +13,7 @@ HostList::HostList(at::ArrayRef<Transfer> transfers, bool non_blocking)
   if (machine_.obstacle || std::ssize(transfers) < machine_.thresholds.fewest_host_blocks) return;
   for (auto* views : {&written_, &read_}) views->reserve(transfers.size());
   is_possible_ = std::ranges::all_of(transfers, [&](const Transfer& transfer) { return add(transfer); }) &&
-                 !layout::any_may_overlap(written_, read_) && !machine_.link->is_capturing() && pays();
+                 !may_overlap() && !machine_.link->is_capturing() && choose();
 }
 
 bool HostList::add(const Transfer& transfer) {
@@ -24,52 +24,78 @@ bool HostList::add(const Transfer& transfer) {
   if (pair.element_obstacle() || !pair.may_cast_on_gpu()) return false;
   if (pair.count == 0) return true;
   const layout::View written = dst.to_write(), read = src.to_read(), &host = is_upload_ ? read : written;
-  if (!pinned_.holds(host, !is_upload_)) pinned_ = machine_.link->host_memory_at(host.address);
-  if (!pinned_.holds(host, !is_upload_)) return false;
-  const layout::Casting casting = casting_between(dst.base, src.base, machine_);
-  if (!pair.is_sent_as_it_is()) {
-    const layout::Crossing crossing(written, read, casting, is_upload_);
-    if (crossing.dims[0].src == 0 || plan::scatters_on_host(crossing, machine_.thresholds)) return false;
-    aten_waits_ |= !crossing.is_flat();
-  }
+  if (!pinned_.holds(host)) pinned_ = machine_.link->host_memory_at(host.address, !is_upload_);
+  if (!pinned_.holds(host)) return false;
   written_.push_back(written);
   read_.push_back(read);
-  castings_.push_back(casting);
+  castings_.push_back(casting_between(dst.base, src.base, machine_));
   bytes_ += pair.count * host.width;
   const c10::Storage& storage = pair.host.base.storage();
-  if (host_storages_.empty() || !host_storages_.back().is_alias_of(storage)) host_storages_.push_back(storage);
+  if (host_storages_.empty() || !host_storages_.back()->is_alias_of(storage)) host_storages_.push_back(&storage);
+
+  // The usual piece needs no normal form.
+  if (pair.is_sent_as_it_is() && pair.atens_gpu_bytes() == 0) {
+    aten_launches_for_each_ = false;
+    rows_.add({written.address, read.address, pair.count * host.width, {1, 0, 0}});
+    return true;
+  }
+  const layout::Crossing piece = crossing(written_.size() - 1);
+  if (piece.dims[0].src == 0 || plan::scatters_on_host(piece, machine_.thresholds)) return false;
+  is_flat_ &= piece.is_flat();
+  aten_launches_for_each_ &= !piece.is_flat() && pair.atens_gpu_bytes() > 0;
+  aten_waits_ |= !piece.is_flat() && !pair.is_sent_as_it_is();
+  has_only_rows_ &= piece.is_flat() || piece.shared_run() >= machine_.thresholds.long_engine_row_bytes;
+  if (has_only_rows_)
+    for_each_engine_copy(piece, [&](const layout::EngineCopy& copy) { return rows_.add(copy), true; });
   return true;
 }
 
-// Long blocks keep the link busy one by one.
-bool HostList::pays() const {
+// By rows the answer is exact, also for pieces that interleave.
+bool HostList::may_overlap() const {
+  if (!has_only_rows_) return layout::any_may_overlap(written_, read_);
+  std::vector<layout::Bytes> written(rows_.sizes.size()), read(written.size());
+  for (size_t i = 0; i < written.size(); ++i) {
+    written[i] = {rows_.dsts[i], rows_.dsts[i] + rows_.sizes[i]};
+    read[i] = {rows_.srcs[i], rows_.srcs[i] + rows_.sizes[i]};
+  }
+  return layout::any_overlap(written, read);
+}
+
+bool HostList::choose() {
   const plan::Thresholds& tuned = machine_.thresholds;
+  if (is_flat_) return true;
+  // Long blocks keep the link busy one by one.
+  if (bytes_ >= written_.size() * tuned.engine_call_bytes) return false;
   if (is_upload_ && non_blocking_ && aten_waits_ && machine_.link->would_wait_longer(bytes_, tuned)) return false;
-  return bytes_ < written_.size() * tuned.engine_call_bytes;
+  is_by_kernels_ = launches_allowed(*machine_.link, aten_launches_for_each_) != Launches::kNone;
+  return is_by_kernels_ || has_only_rows_;
+}
+
+// See Note [Turns]. The next turn is planned while one travels.
+void HostList::run_by_kernels() const {
+  const plan::Thresholds tuned = plan::over_link(machine_.thresholds);
+  for (size_t i = 0; i < written_.size();) {
+    plan::ListPlanner planner(tuned);
+    for (int64_t turn = 0; i < written_.size() && turn < tuned.turn_bytes; ++i) {
+      const int64_t bytes = c10::multiply_integers(written_[i].sizes) * (is_upload_ ? read_ : written_)[i].width;
+      if (bytes >= tuned.turn_bytes) {
+        HostCopier(machine_, device_, 0).copy_in_place(crossing(i));
+      } else {
+        planner.add(layout::normalize(written_[i], read_[i], castings_[i]));
+        turn += bytes;
+      }
+    }
+    launch_or_decline(machine_, planner.finish());
+  }
 }
 
 Obstacle HostList::run() {
-  Link& link = *machine_.link;
-  link.release_kept();
-  const plan::Thresholds tuned = plan::over_link(machine_.thresholds);
-  const auto bytes_of = [&](size_t i) {
-    return c10::multiply_integers(written_[i].sizes) * (is_upload_ ? read_ : written_)[i].width;
-  };
-  return run_on_link(link, non_blocking_, [&] {
-    // See Note [Turns]. The next turn is planned while one travels.
-    for (size_t i = 0; i < written_.size();) {
-      plan::ListPlanner planner(tuned);
-      for (int64_t bytes = 0; i < written_.size() && bytes < tuned.turn_bytes; ++i) {
-        if (bytes_of(i) >= tuned.turn_bytes) {
-          Porter(machine_, device_, 0).carry({written_[i], read_[i], castings_[i], is_upload_});
-        } else {
-          planner.add(layout::normalize(written_[i], read_[i], castings_[i]));
-          bytes += bytes_of(i);
-        }
-      }
-      launch_or_decline(machine_, planner.finish());
-    }
-    if (non_blocking_) aten_waits_ ? link.wait() : link.keep(host_storages_);
+  const Link& link = *machine_.link;
+  return link.run(non_blocking_, [&] {
+    is_by_kernels_ ? run_by_kernels() : link.queue(rows_);
+    if (!non_blocking_) return;
+    if (aten_waits_) return link.wait();
+    for (const c10::Storage* storage : host_storages_) link.record_use(*storage);
   });
 }
 

@@ -1,4 +1,4 @@
-// The list job between pinned memory and one GPU, in one direction. See Note [aten on the link].
+// The list job between pinned memory and one GPU, in one direction. See Note [Kernels on the link].
 #pragma once
 
 #include "engine/host_pair.h"
@@ -18,7 +18,10 @@ class HostList {
 
  private:
   bool add(const Transfer& transfer);
-  bool pays() const;
+  bool may_overlap() const;
+  bool choose();
+  layout::Crossing crossing(size_t i) const { return {written_[i], read_[i], castings_[i], is_upload_}; }
+  void run_by_kernels() const;
 
   const bool non_blocking_, is_upload_;
   const c10::Device device_;
@@ -26,9 +29,11 @@ class HostList {
   launch::HostMemory pinned_;  // around the last piece
   std::vector<layout::View> written_, read_;
   std::vector<layout::Casting> castings_;
-  std::vector<c10::Storage> host_storages_;
+  std::vector<const c10::Storage*> host_storages_;
+  launch::FlatCopies rows_;  // of the pieces that the copy engine can take
   int64_t bytes_ = 0;
-  bool aten_waits_ = false, is_possible_ = false;
+  bool is_flat_ = true, has_only_rows_ = true, aten_launches_for_each_ = true, aten_waits_ = false;
+  bool is_by_kernels_ = false, is_possible_ = false;
 };
 
 }  // namespace gemscopy::engine

@@ -1,10 +1,10 @@
 #include "engine/host_move.h"
 
-#include <ATen/Parallel.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 
-#include "engine/carry.h"
 #include "engine/dtypes.h"
 #include "engine/fill.h"
+#include "engine/host_threads.h"
 #include "engine/move.h"
 #include "layout/overlap.h"
 
@@ -21,62 +21,70 @@ bool is_quick_on_cpu(at::ScalarType a, at::ScalarType b) {
 
 }  // namespace
 
-HostMove::HostMove(const Operand& dst, const Operand& src, bool non_blocking)
-    : dst_(dst), src_(src), pair_{dst_, src_, non_blocking} {}
+HostMove::HostMove(const Operand& dst, const Operand& src, bool non_blocking, Caller caller)
+    : dst_(dst), src_(src), pair_{dst_, src_, non_blocking}, caller_(caller) {}
 
 Obstacle HostMove::choose() {
   const plan::Thresholds& tuned = machine_.thresholds;
-  if (machine_.link) machine_.link->release_kept();
-  if (pair_.bytes() < tuned.small_crossing_bytes) return Reason::kCrossDevice;
+  if (pair_.bytes() < tuned.small_crossing_bytes) return Reason::kTooSmall;
   if (const Obstacle obstacle = machine_.obstacle ? machine_.obstacle : pair_.element_obstacle()) return obstacle;
   const layout::View written = dst_.to_write(), read = src_.to_read(), &host = pair_.is_upload ? read : written;
   crossing_.emplace(written, read, casting_between(dst_.base, src_.base, machine_), pair_.is_upload);
   const bool is_flat = crossing_->is_flat();
-  if (is_flat && pair_.bytes() < tuned.flat_pipeline_bytes) return Reason::kCrossDevice;
+  if (is_flat && pair_.bytes() < tuned.flat_pipeline_bytes) return Reason::kTooSmall;
 
-  const launch::HostMemory memory = machine_.link->host_memory_at(host.address);
-  if (!memory.is_pageable && (is_flat || !memory.holds(host, !pair_.is_upload))) return Reason::kCrossDevice;
+  const Link& link = *machine_.link;
+  const launch::HostMemory memory = link.host_memory_at(host.address, !pair_.is_upload);
+  if (!memory.is_pageable && (is_flat || !memory.holds(host))) return Reason::kCrossDevice;
   if (layout::may_overlap(written, read)) return Reason::kOverlap;  // a GPU tensor may be a view of pinned memory
-  if (machine_.link->is_capturing()) return Reason::kGraphCapture;
-  broadcast_ = crossing_->take_broadcast();
+  if (link.is_capturing()) return Reason::kGraphCapture;
+  const bool may_wait = pair_.is_upload && pair_.non_blocking &&
+                        (memory.is_pageable || (caller_ == kOverride && !pair_.is_sent_as_it_is()));
+  if (may_wait && link.would_wait_longer(pair_.count * host.width, tuned)) return Reason::kWouldWait;
+
+  spare_bytes_ = is_flat ? 0 : pair_.atens_gpu_bytes();
+  launches_ = launches_allowed(link, spare_bytes_ > 0);
+  if (launches_ != Launches::kNone) broadcast_ = crossing_->take_broadcast();
   if (memory.is_pageable && broadcast_.rank() > 0 && crossing_->dims.count() == 1 && pair_.may_cast_on_cpu()) {
     way_ = kAsFill;
     return std::nullopt;
   }
-  const bool may_wait = pair_.is_upload && pair_.non_blocking && (memory.is_pageable || !pair_.is_sent_as_it_is());
-  if (may_wait && machine_.link->would_wait_longer(pair_.count * host.width, tuned)) return Reason::kCrossDevice;
-  if (memory.is_pageable || !pair_.may_cast_on_gpu() || plan::scatters_on_host(*crossing_, tuned))
-    return choose_for_pageable();
+  if (memory.is_pageable || !pair_.may_cast_on_gpu() || plan::scatters_on_host(*crossing_, tuned) ||
+      (launches_ != Launches::kAny && copier().carrier_of(*crossing_) == plan::Carrier::kKernels))
+    return choose_staging();
   way_ = kInPlace;
   return std::nullopt;
 }
 
 // A source with gaps, in its logical order, costs both the same pass on the CPU.
 bool HostMove::packs_as_aten_does() const {
-  return pair_.is_upload && crossing_->host_run() < crossing_->host_bytes() &&
-         std::ranges::is_sorted(src_.strides, std::greater{});
+  return pair_.is_upload && !crossing_->is_dense_on_host() && std::ranges::is_sorted(src_.strides, std::greater{});
 }
 
-Obstacle HostMove::choose_for_pageable() {
+Obstacle HostMove::choose_staging() {
   const plan::Thresholds& tuned = machine_.thresholds;
+  const bool aten_only_sends = crossing_->is_flat() || pair_.is_sent_as_it_is();
+  if (broadcast_.rank() == 0 &&
+      (aten_only_sends ? crossing_->host_bytes() < tuned.flat_pipeline_bytes : pair_.bytes() < tuned.pipeline_bytes))
+    return Reason::kTooSmall;
+  threads_ = most_host_threads();
   if (broadcast_.rank() > 0) return std::nullopt;
-  const int threads = at::in_parallel_region() ? 1 : at::get_num_threads();
-  if (!crossing_->is_flat() && !pair_.is_sent_as_it_is()) {
-    if (pair_.bytes() < tuned.pipeline_bytes) return Reason::kCrossDevice;
-    const bool is_cached = pair_.bytes() < tuned.flat_pipeline_bytes;
-    return threads == 1 && is_cached && packs_as_aten_does() ? Reason::kNotFaster : Obstacle();
-  }
-  if (crossing_->host_bytes() < tuned.flat_pipeline_bytes) return Reason::kCrossDevice;
-  return plan::pipeline_beats_driver(pair_.is_upload, threads, tuned) ? Obstacle() : Reason::kNotFaster;
+  const bool is_faster = aten_only_sends
+                             ? threads_ > 1 && !machine_.link->gpu().reads_pageable_memory()
+                             : threads_ > 1 || pair_.bytes() >= tuned.lone_packing_bytes || !packs_as_aten_does();
+  return is_faster ? Obstacle() : Reason::kNotFaster;
 }
 
-at::ScalarType HostMove::wire_dtype() const {
+HostCopier HostMove::copier() const { return {machine_, pair_.gpu.base.device(), spare_bytes_}; }
+
+at::ScalarType HostMove::staged_dtype() const {
   const at::ScalarType on_host = pair_.host_dtype(), on_gpu = pair_.gpu_dtype();
   const plan::Thresholds& tuned = machine_.thresholds;
   const size_t saving = c10::elementSize(on_host) / c10::elementSize(on_gpu);
   const bool cpu_is_better = saving > 1 && is_quick_on_cpu(on_host, on_gpu) &&
                              (crossing_->host_run() >= tuned.long_row_bytes || saving >= tuned.cpu_cast_saving);
-  return !pair_.may_cast_on_gpu() || (cpu_is_better && pair_.may_cast_on_cpu()) ? on_gpu : on_host;
+  const bool must_cast_on_cpu = !pair_.may_cast_on_gpu() || launches_ == Launches::kNone;
+  return must_cast_on_cpu || (cpu_is_better && pair_.may_cast_on_cpu()) ? on_gpu : on_host;
 }
 
 const char* HostMove::describe() const {
@@ -90,21 +98,34 @@ void HostMove::fill() const {
 }
 
 Obstacle HostMove::run() {
-  Link& link = *machine_.link;
-  const Staging::Lease ring = way_ == kInChunks ? link.lease_staging() : nullptr;
-  if (way_ == kInChunks && !ring) return Reason::kNoStaging;
-  return run_on_link(link, pair_.non_blocking, [&] {
+  const Link& link = *machine_.link;
+  return link.run(pair_.non_blocking, [&] {
+    // The driver too waits for the stream before it is done with pageable memory, and pinned memory may be in use.
+    if (pair_.non_blocking && way_ != kInPlace) link.wait();
     if (way_ == kAsFill) return fill();
-    const Porter porter(machine_, pair_.gpu.base.device(), crossing_->is_flat() ? 0 : pair_.atens_gpu_bytes());
     if (way_ == kInChunks) {
-      porter.carry_in_chunks(*crossing_, pair_.host_dtype(), wire_dtype(), *ring);
+      // Without a kernel the GPU's side is dense, and in its order each chunk is one memcpy.
+      copier().copy_staged(launches_ == Launches::kNone ? crossing_->in_gpu_order() : *crossing_,
+                           {pair_.host_dtype(), staged_dtype(), threads_});
     } else {
-      porter.carry(*crossing_);
-      if (pair_.non_blocking) pair_.is_sent_as_it_is() ? link.keep(pair_.host.base.storage()) : link.wait();
+      copier().copy_in_place(*crossing_);
+      if (pair_.non_blocking) pair_.is_sent_as_it_is() ? link.record_use(pair_.host.base.storage()) : link.wait();
     }
     for (const layout::Dim& dim : broadcast_)
       launch_or_decline(machine_, plan::plan_copy(crossing_->spread_along(dim), machine_.thresholds));
   });
+}
+
+void HostMove::keep_aten_in_stream_order() const {
+  if (!pair_.is_upload || pair_.is_sent_as_it_is()) return;
+  const layout::View read = src_.to_read();
+  if (pair_.host_dtype() == pair_.gpu_dtype() && layout::Crossing(dst_.to_write(), read, {}, true).is_flat()) return;
+  if (const Link* link = machine_.link.get()) {
+    if (!link->host_memory_at(read.address, false).is_pageable && !link->is_capturing()) link->wait();
+  } else if (src_.base.is_pinned()) {
+    const c10::impl::VirtualGuardImpl gpu(dst_.base.device().type());
+    gpu.synchronizeStream(gpu.getStream(dst_.base.device()));
+  }
 }
 
 }  // namespace gemscopy::engine

@@ -1,25 +1,50 @@
 #include "engine/host_pair.h"
 
+#include <cfenv>
+
 #include "engine/dtypes.h"
 #include "engine/move.h"
 
 namespace gemscopy::engine {
+namespace {
+
+// Whether this thread rounds as the GPU does: to the nearest, and keeping denormals. torch.set_flush_denormal ends
+// that.
+bool rounds_by_default() {
+  volatile float denormal = std::numeric_limits<float>::denorm_min();
+  denormal = denormal * 2;
+  return denormal != 0 && std::fegetround() == FE_TONEAREST;
+}
+
+}  // namespace
 
 bool crosses_link(const at::Tensor& dst, const at::Tensor& src) {
+  if (!dst.has_storage() || !src.has_storage()) return false;
   if (dst.device() == src.device()) return dst.is_cpu() && is_on_host(dst) != is_on_host(src);
   return (dst.is_cpu() && src.is_cuda()) || (dst.is_cuda() && src.is_cpu());
 }
 
+Launches launches_allowed(const Link& link, bool aten_launches) {
+  if (link.is_on_default_stream() && (aten_launches || link.gpu().has_loaded_all())) return Launches::kAny;
+  return aten_launches ? Launches::kAsAten : Launches::kNone;
+}
+
 Obstacle HostPair::element_obstacle() const {
   if (const Obstacle obstacle = engine::element_obstacle(dst.base, src.base)) return obstacle;
-  // The CPU's vectors and its scalars differ on a float that these cannot hold, so aten's result follows its own loops.
-  const bool cast_varies = !may_cast_on_gpu() && c10::isBarebonesUnsignedType(dst.base.scalar_type());
+  // Then aten's result follows its own loops. Their vectors and scalars differ on a float that these cannot hold, and
+  // each of their threads has its own way to round.
+  const bool cast_varies =
+      !may_cast_on_gpu() && (c10::isBarebonesUnsignedType(dst.base.scalar_type()) || !rounds_by_default());
   return is_number(host_dtype()) && !cast_varies ? Obstacle() : Reason::kDtype;
 }
 
-// C++ leaves open what becomes of a float that an integer cannot hold, and the two processors differ.
 bool HostPair::casts_alike() const {
-  return !c10::isFloatingType(src.base.scalar_type()) || !c10::isIntegralType(dst.base.scalar_type(), false);
+  const at::ScalarType from = src.base.scalar_type(), to = dst.base.scalar_type();
+  if (from == to || (!c10::isFloatingType(from) && !c10::isFloatingType(to))) return true;
+  // C++ leaves open what becomes of a float that an integer cannot hold, and the two processors differ.
+  if (c10::isIntegralType(to, /*includeBool=*/false)) return false;
+  // An Arm CPU rounds this once, and the GPU twice.
+  return !(from == at::kDouble && to == at::kHalf) && rounds_by_default();
 }
 
 bool HostPair::is_whole_and_contiguous(const Operand& side) const {
@@ -37,21 +62,6 @@ bool HostPair::is_sent_as_it_is() const {
 int64_t HostPair::atens_gpu_bytes() const {
   if (non_blocking && host_dtype() != gpu_dtype()) return count * host.base.itemsize();
   return is_whole_and_contiguous(gpu) ? 0 : count * gpu.base.itemsize();
-}
-
-Obstacle run_on_link(Link& link, bool non_blocking, c10::function_ref<void()> carry) {
-  if (!non_blocking) link.synchronize();
-  try {
-    carry();
-  } catch (const Declined& declined) {
-    link.wait();
-    return declined.reason;
-  } catch (...) {
-    link.wait();
-    throw;
-  }
-  if (!non_blocking) link.wait();
-  return std::nullopt;
 }
 
 }  // namespace gemscopy::engine

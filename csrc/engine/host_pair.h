@@ -4,6 +4,12 @@
 // aten can only memcpy. Unless the copy is flat, it makes both sides contiguous in temporaries, and casts on the CPU if
 // the call blocks and on the GPU if not. Programs depend on what follows from that: whose rounding a cast has, how much
 // of the GPU's memory it takes, and that the host's memory is free on return unless it was sent as it is.
+//
+// Note [Kernels on the link]
+// aten launches one kernel if it has a temporary on the GPU, and otherwise none. A kernel can wait for two things that
+// a memcpy does not: its own loading (Note [Loading]), and free SMs, of which a matmul leaves none. Programs put a copy
+// on a side stream so that it runs beside such work. So there we launch no more often than aten, and the CPU does the
+// rest.
 #pragma once
 
 #include "engine/link.h"
@@ -12,6 +18,10 @@
 namespace gemscopy::engine {
 
 bool crosses_link(const at::Tensor& dst, const at::Tensor& src);
+
+// See Note [Kernels on the link].
+enum class Launches { kNone, kAsAten, kAny };
+Launches launches_allowed(const Link& link, bool aten_launches);
 
 struct HostPair {
   const Operand &dst, &src;
@@ -35,9 +45,5 @@ struct HostPair {
   bool casts_alike() const;
   bool is_whole_and_contiguous(const Operand& side) const;
 };
-
-// Runs `carry`, which may throw Declined, between the waits of a blocking call. On any failure it waits too, since the
-// GPU may still be using the host's memory.
-Obstacle run_on_link(Link& link, bool non_blocking, c10::function_ref<void()> carry);
 
 }  // namespace gemscopy::engine

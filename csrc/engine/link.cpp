@@ -1,5 +1,7 @@
 #include "engine/link.h"
 
+#include <c10/util/ScopeExit.h>
+
 namespace gemscopy::engine {
 
 auto Link::in_context(const auto& call) const {
@@ -11,8 +13,8 @@ auto Link::in_context(const auto& call) const {
   }
 }
 
-launch::HostMemory Link::host_memory_at(uint64_t address) const {
-  return in_context([&](const launch::Driver& driver) { return launch::host_memory_at(driver, address); });
+launch::HostMemory Link::host_memory_at(uint64_t address, bool is_written) const {
+  return in_context([&](const launch::Driver& driver) { return launch::host_memory_at(driver, address, is_written); });
 }
 
 bool Link::is_capturing() const {
@@ -26,48 +28,60 @@ bool Link::would_wait_longer(int64_t bytes, const plan::Thresholds& tuned) const
          });
 }
 
+Obstacle Link::run(bool non_blocking, c10::function_ref<void()> copy) const {
+  const launch::RelaxedCapture relaxed(gpu_->driver());
+  if (!non_blocking) runtime_.synchronize(gpu_->ordinal());  // by torch, so that its sync debug mode warns or raises
+  try {
+    copy();
+  } catch (const Declined& declined) {
+    wait();
+    return declined.reason;
+  } catch (...) {
+    wait();
+    throw;
+  }
+  if (!non_blocking) wait();
+  return std::nullopt;
+}
+
+c10::DataPtr Link::allocate_staging() const {
+  try {
+    return runtime_.allocate_pinned(gpu_->ordinal(), launch::Pipeline::kStagingBytes);
+  } catch (const c10::Error&) {
+    return {};
+  }
+}
+
+void Link::with_staging(c10::function_ref<void(uint64_t address)> use) const {
+  const auto give_back = c10::make_scope_exit([&] { --stagings_; });
+  const c10::DataPtr staging = ++stagings_ <= kMostStagings ? allocate_staging() : c10::DataPtr();
+  const auto address = reinterpret_cast<uint64_t>(staging.get());
+  if (!staging || host_memory_at(address, true).end < address + launch::Pipeline::kStagingBytes)
+    throw Declined{Reason::kNoStaging};
+  try {
+    use(address);
+  } catch (...) {
+    wait();  // chunks may still be travelling
+    throw;
+  }
+}
+
 bool Link::queue(const layout::EngineCopy& copy) const {
   const bool is_queued = in_context([&](const auto& driver) { return queue_engine_copy(driver, copy, stream()); });
-  if (is_queued) count_engine_copy();
+  count_engine_copies(is_queued);
   return is_queued;
 }
 
-launch::Mark Link::mark() const {
-  return in_context([&](const launch::Driver& driver) { return launch::Mark(driver, stream()); });
+void Link::queue(const launch::FlatCopies& copies) const {
+  count_engine_copies(in_context([&](const launch::Driver& driver) { return copies.queue(driver, stream()); }));
 }
 
-void Link::wait_for(const launch::Mark& mark) const {
-  in_context([&](const launch::Driver&) { mark.wait(); });
+void Link::run(const launch::Pipeline& pipeline, const layout::Crossing& crossing) const {
+  in_context([&](const launch::Driver& driver) { pipeline.run(crossing, driver, stream()); });
 }
 
-Staging::Lease Link::lease_staging() {
-  return staging_.lease(stream(), [&](size_t bytes) -> c10::DataPtr {
-    try {
-      c10::DataPtr memory = runtime_.allocate_pinned(gpu_->ordinal(), bytes);
-      const auto address = reinterpret_cast<uint64_t>(memory.get());
-      return host_memory_at(address).end >= address + bytes ? std::move(memory) : c10::DataPtr();
-    } catch (const c10::Error&) {
-      return {};
-    }
-  });
-}
-
-// torch's pinned allocator looks after its own blocks. Any other is held here, until a later copy finds it unused.
-void Link::keep(c10::ArrayRef<c10::Storage> storages) {
-  std::vector<c10::Storage> foreign;
-  for (const c10::Storage& storage : storages) {
-    if (!runtime_.record_pinned_use(gpu_->ordinal(), storage.data_ptr())) foreign.push_back(storage);
-  }
-  if (foreign.empty()) return;
-  Kept kept{mark(), std::move(foreign)};
-  const std::lock_guard lock(keeping_);
-  kept_.push_back(std::move(kept));
-}
-
-void Link::release_kept() {
-  std::list<Kept> unused;  // freed after the lock, since a storage's deleter may take the GIL
-  const std::lock_guard lock(keeping_);
-  while (!kept_.empty() && kept_.front().until.is_passed()) unused.splice(unused.end(), kept_, kept_.begin());
+void Link::wait() const {
+  in_context([&](const launch::Driver& driver) { launch::Mark(driver, stream()).wait(); });
 }
 
 }  // namespace gemscopy::engine

@@ -3,12 +3,9 @@
 
 #include <c10/core/Storage.h>
 
-#include <list>
-#include <mutex>
-
 #include "engine/machine.h"
-#include "engine/staging.h"
 #include "launch/gpu.h"
+#include "launch/pipeline.h"
 
 namespace gemscopy::engine {
 
@@ -16,42 +13,44 @@ class Link {
  public:
   Link(std::shared_ptr<launch::Gpu> gpu, Runtime runtime) : gpu_(std::move(gpu)), runtime_(runtime) {}
 
-  launch::HostMemory host_memory_at(uint64_t address) const;
+  const launch::Gpu& gpu() const { return *gpu_; }
+  launch::HostMemory host_memory_at(uint64_t address, bool is_written) const;
+  bool is_on_default_stream() const { return stream() == nullptr; }
   bool is_capturing() const;
-  // Whether a wait after an upload of so many bytes would hold up the host where aten does not: the driver takes a
+  // Whether a wait in an upload of so many bytes would hold up the host where aten does not: the driver takes a
   // small one without waiting for the stream. Not during capture.
   bool would_wait_longer(int64_t bytes, const plan::Thresholds& tuned) const;
-  // Queues and counts it. False if the driver refuses its arguments.
+
+  // Runs `copy`, which may throw Declined, between the waits of a blocking call. On any failure it waits too, since the
+  // GPU may still be using the host's memory. Nothing that `copy` allocates or waits for spoils another thread's
+  // capture.
+  Obstacle run(bool non_blocking, c10::function_ref<void()> copy) const;
+  // Lends `use` the staging for a pipeline, out of torch's cache of pinned memory. Throws Declined if none can be had.
+  void with_staging(c10::function_ref<void(uint64_t address)> use) const;
+
+  // These queue and count. False if the driver refuses its arguments.
   bool queue(const layout::EngineCopy& copy) const;
+  void queue(const launch::FlatCopies& copies) const;
+  void run(const launch::Pipeline& pipeline, const layout::Crossing& crossing) const;
+  // For the stream.
+  void wait() const;
 
-  launch::Mark mark() const;
-  void wait_for(const launch::Mark& mark) const;
-  // These wait for the stream. The second does so as a blocking copy must: torch's sync debug mode warns, or raises.
-  void wait() const { wait_for(mark()); }
-  void synchronize() const { runtime_.synchronize(gpu_->ordinal()); }
-
-  // Null if no staging can be had.
-  Staging::Lease lease_staging();
-
-  // Keeps pinned memory from being reused until the stream's work so far has ended.
-  void keep(c10::ArrayRef<c10::Storage> storages);
-  // Lets go of what no copy uses any more.
-  void release_kept();
+  // Keeps a block of torch's pinned allocator from being reused until the stream's work so far has ended. As with aten,
+  // any other memory is the program's to keep.
+  void record_use(const c10::Storage& storage) const {
+    runtime_.record_pinned_use(gpu_->ordinal(), storage.data_ptr());
+  }
 
  private:
-  struct Kept {
-    launch::Mark until;
-    std::vector<c10::Storage> storages;
-  };
+  static constexpr int kMostStagings = 4;
 
   void* stream() const { return runtime_.current_stream(gpu_->ordinal()); }
   auto in_context(const auto& call) const;
+  c10::DataPtr allocate_staging() const;
 
   std::shared_ptr<launch::Gpu> gpu_;
   Runtime runtime_;
-  Staging staging_;
-  std::mutex keeping_;
-  std::list<Kept> kept_;
+  mutable std::atomic<int> stagings_ = 0;
 };
 
 }  // namespace gemscopy::engine

@@ -31,7 +31,7 @@ constexpr Runtime kTorch{
         },
     .record_pinned_use =
         [](int ordinal, const c10::DataPtr& block) {
-          return at::getHostAllocator(c10::kCUDA)->record_event(block.get(), block.get_context(), stream_of(ordinal));
+          at::getHostAllocator(c10::kCUDA)->record_event(block.get(), block.get_context(), stream_of(ordinal));
         },
 };
 

@@ -38,8 +38,8 @@ struct Runtime {
   void (*raise_if_broken)(int ordinal);
   void (*synchronize)(int ordinal);
   c10::DataPtr (*allocate_pinned)(int ordinal, size_t bytes);
-  // Tells torch's pinned allocator that the current stream uses a block. False if the block is not one of its own.
-  bool (*record_pinned_use)(int ordinal, const c10::DataPtr& block);
+  // Tells torch's pinned allocator that the current stream uses a block, if that is one of its own.
+  void (*record_pinned_use)(int ordinal, const c10::DataPtr& block);
 };
 
 [[noreturn]] void raise_as_torch(const launch::DriverError& error, int ordinal, const Runtime& runtime);

@@ -86,8 +86,9 @@ void transfer(const Operand& dst, const Operand& src, bool non_blocking) {
   if (kind == Way::kAsFill) {
     obstacle = launch_fill(dst, host_element_as(src, dst.base.scalar_type()));
   } else if (obstacle == Reason::kCrossDevice && crosses_link(dst.base, src.base)) {
-    HostMove move(dst, src, non_blocking);
+    HostMove move(dst, src, non_blocking, HostMove::kNamedOp);
     obstacle = move.obstacle() ? move.obstacle() : move.run();
+    if (obstacle) move.keep_aten_in_stream_order();
   } else if (!obstacle) {
     const Machine& machine = machine_of(dst.base.device());
     obstacle =

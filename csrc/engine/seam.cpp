@@ -21,21 +21,18 @@ plan::Thresholds with(plan::Thresholds thresholds, const NamedThresholds& moved)
 
 const Substitute& wanted_now();
 
-// A thread's own GPU is the first, as it is until the thread chooses another. Each thread has a stream of its own.
+// A thread's own GPU is the first, as it is until the thread chooses another.
 constexpr Runtime kWithoutTorch{
-    .current_stream = [](int) -> void* {
-      thread_local char own;
-      return &own;
-    },
+    .current_stream = [](int) { return reinterpret_cast<void*>(wanted_now().stream); },
     .is_threads_own = [](int ordinal) { return ordinal == 0; },
     .raise_if_broken = [](int) {},
     .synchronize = [](int) { machine_of(c10::kCPU).link->wait(); },
     .allocate_pinned =
         [](int, size_t bytes) {
-          TORCH_CHECK(wanted_now().has_pinned_memory, "out of pinned memory");
+          TORCH_CHECK(!wanted_now().allocates_pinned || wanted_now().allocates_pinned(), "out of pinned memory");
           return c10::GetAllocator(c10::kCPU)->allocate(bytes);
         },
-    .record_pinned_use = [](int, const c10::DataPtr&) { return false; },
+    .record_pinned_use = [](int, const c10::DataPtr&) {},
 };
 
 struct Substitution {

@@ -45,9 +45,11 @@ struct Substitute {
   // ...or to the driver, for this GPU.
   std::optional<int> cpu_as_gpu;
   std::string driver = "libcuda.so.1";
-  // Then the storages at these addresses pass for the host's. Without pinned memory, torch's allocator of it raises.
+  uint64_t stream = 0;
+  // Then the storages at these addresses pass for the host's.
   std::function<bool(uint64_t address)> is_on_host;
-  bool has_pinned_memory = true;
+  // Called for each allocation of pinned memory, which raises unless it gives true.
+  std::function<bool()> allocates_pinned;
   std::optional<bool> saturates_e4m3;
   NamedThresholds thresholds;
 };

@@ -13,10 +13,10 @@ namespace {
 using engine::Counter;
 
 constexpr std::array kReasonNames{
-    "not_cuda",   "cross_device",   "tensor_kind",   "conj_or_neg",   "dtype",      "misaligned",
-    "no_driver",  "driver_too_old", "no_code",       "load_failed",   "compiler",   "vmap",
-    "invalid",    "foreign_memory", "torch_version", "layout",        "not_faster", "overlap",
-    "mask_index", "accumulate",     "deterministic", "graph_capture", "no_staging",
+    "not_cuda",       "cross_device", "tensor_kind", "conj_or_neg", "dtype",      "misaligned", "no_driver",
+    "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap",       "invalid",    "foreign_memory",
+    "torch_version",  "layout",       "not_faster",  "overlap",     "mask_index", "accumulate", "deterministic",
+    "graph_capture",  "no_staging",   "too_small",   "would_wait",  "excluded",
 };
 static_assert(kReasonNames.size() == static_cast<size_t>(engine::Reason::kCount));
 
@@ -51,7 +51,7 @@ void count_launch(const plan::Variant& variant) {
   launches()[plan::index_of(variant)].fetch_add(1, std::memory_order_relaxed);
 }
 
-void count_engine_copy() { engine_copies.fetch_add(1, std::memory_order_relaxed); }
+void count_engine_copies(int64_t count) { engine_copies.fetch_add(count, std::memory_order_relaxed); }
 
 void count_fallback(Reason reason) {
   if (is_counted) return;

@@ -35,6 +35,9 @@ enum class Reason {
   kDeterministic,
   kGraphCapture,
   kNoStaging,
+  kTooSmall,
+  kWouldWait,
+  kExcluded,
   kCount,
 };
 
@@ -48,7 +51,7 @@ struct Declined {
 
 const char* name_of(Reason reason);
 void count_launch(const plan::Variant& variant);
-void count_engine_copy();
+void count_engine_copies(int64_t count);
 void count_fallback(Reason reason);
 // The reason that this thread has counted last, once.
 Obstacle take_last_fallback();

@@ -34,7 +34,9 @@ std::optional<Driver> open_driver(const std::string& path) {
       find(found.copy_flat, "cuMemcpyAsync") && find(found.copy_pitched, "cuMemcpy2DAsync_v2") &&
       find(found.create_event, "cuEventCreate") && find(found.record_event, "cuEventRecord") &&
       find(found.query_event, "cuEventQuery") && find(found.wait_for_event, "cuEventSynchronize") &&
-      find(found.destroy_event, "cuEventDestroy_v2");
+      find(found.destroy_event, "cuEventDestroy_v2") && find(found.make_stream_wait, "cuStreamWaitEvent") &&
+      find(found.get_pointer_attribute, "cuPointerGetAttribute");
+  find(found.copy_batch, "cuMemcpyBatchAsync_v2");
   return complete ? std::optional(found) : std::nullopt;
 }
 

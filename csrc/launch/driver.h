@@ -13,6 +13,8 @@ struct Driver {
   static constexpr Result kSuccess = 0, kInvalidValue = 1, kNotReady = 600;
   static constexpr int kOldest = 12010;  // the first version to take over 4 KiB of kernel arguments
   static constexpr int kSmCount = 16, kCacheBytes = 38, kCapabilityMajor = 75, kCapabilityMinor = 76;
+  static constexpr int kIntegrated = 18, kUsesHostPageTables = 100;
+  static constexpr uintptr_t kPerThreadStream = 2;
   static constexpr int kRelaxedCapture = 2, kEagerLoading = 1, kEventWithoutTiming = 2;
   static constexpr int kMemoryType = 2, kDeviceAddress = 3, kIsManaged = 8, kRangeStart = 11, kRangeBytes = 12,
                        kAccess = 16;
@@ -31,6 +33,13 @@ struct Driver {
 
     Side src, dst;
     int64_t row_bytes, rows;
+  };
+
+  // CUmemcpyAttributes.
+  struct BatchAttributes {
+    int source_order = 1;  // the stream's
+    int location_hints[4] = {};
+    unsigned flags = 1;  // overlap with compute, so take no SM
   };
 
   Result (*init)(unsigned flags);
@@ -53,14 +62,19 @@ struct Driver {
   Result (*launch)(Handle kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
                    unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters, void** extra);
   Result (*get_pointer_attributes)(unsigned count, int* attributes, void** values, uint64_t address);
+  Result (*get_pointer_attribute)(void* value, int attribute, uint64_t address);
   Result (*get_capture_status)(Handle stream, int* status);
   Result (*query_stream)(Handle stream);
   Result (*copy_flat)(uint64_t dst, uint64_t src, size_t bytes, Handle stream);
   Result (*copy_pitched)(const PitchedCopy* copy, Handle stream);
+  // Null before CUDA 13.
+  Result (*copy_batch)(const uint64_t* dsts, const uint64_t* srcs, const size_t* sizes, size_t count,
+                       const BatchAttributes* attributes, const size_t* first_copies, size_t kinds, Handle stream);
   Result (*create_event)(Handle* event, unsigned flags);
   Result (*record_event)(Handle event, Handle stream);
   Result (*query_event)(Handle event);
   Result (*wait_for_event)(Handle event);
+  Result (*make_stream_wait)(Handle stream, Handle event, unsigned flags);
   Result (*destroy_event)(Handle event);
 };
 

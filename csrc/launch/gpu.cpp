@@ -36,17 +36,19 @@ Gpu::Gpu(const Driver* driver, int ordinal)
 Status Gpu::open() {
   if (driver_ == nullptr) return Status::kNoDriver;
   if (!is_at_least(*driver_, Driver::kOldest)) return Status::kDriverTooOld;
-  int major = 0, minor = 0, sm_count = 0, cache_bytes = 0, loading_mode = 0;
+  int major = 0, minor = 0, sm_count = 0, cache_bytes = 0, loading_mode = 0, is_integrated = 0, shares_pages = 0;
   const auto read = [&](int& value, int attribute) {
     return driver_->get_attribute(&value, attribute, device_) == Driver::kSuccess;
   };
   const bool is_known = driver_->get_device(&device_, ordinal_) == Driver::kSuccess &&
                         read(major, Driver::kCapabilityMajor) && read(minor, Driver::kCapabilityMinor) &&
                         read(sm_count, Driver::kSmCount) && read(cache_bytes, Driver::kCacheBytes) &&
+                        read(is_integrated, Driver::kIntegrated) && read(shares_pages, Driver::kUsesHostPageTables) &&
                         driver_->get_loading_mode(&loading_mode) == Driver::kSuccess;
   if (!is_known) return Status::kNoDriver;
   facts_ = {.arch = 10 * major + minor, .sm_count = sm_count, .cache_bytes = cache_bytes};
   loads_eagerly_ = loading_mode == Driver::kEagerLoading;
+  reads_pageable_memory_ = is_integrated || shares_pages;
   Status status = Status::kNoCode;
   for (const ImageSet& set : image_sets()) {
     if (!runs_on(set, facts_.arch)) continue;
@@ -98,8 +100,9 @@ Driver::Handle Gpu::load(const plan::Variant& variant) {
   const Slot& slot = slots_[plan::index_of(variant)];
   if (const Driver::Handle kernel = slot.kernel.load(std::memory_order_acquire)) return kernel;
   const std::lock_guard lock(loading);
-  // Loading waits for all of the GPU's work, which may be a collective that waits for this thread.
-  for (const plan::Variant& one : loads_eagerly_ ? plan::all_variants() : std::span(&variant, 1)) try_once_to_load(one);
+  const bool loads_all = loads_eagerly_ || !images_->is_ptx;  // see Note [Loading]
+  for (const plan::Variant& one : loads_all ? plan::all_variants() : std::span(&variant, 1)) try_once_to_load(one);
+  has_loaded_all_ = loads_all;
   if (slot.failure != Driver::kSuccess) throw LoadError(*driver_, std::string("load ") + variant.name, slot.failure);
   return slot.kernel.load();
 }

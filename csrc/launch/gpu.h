@@ -1,4 +1,10 @@
-// Loads each variant on a GPU when it is first needed, and launches it. Safe from any thread.
+// Loads the kernels on a GPU, and launches them. Safe from any thread.
+//
+// Note [Loading]
+// Loading a kernel waits for all of the GPU's work, on every stream, and meanwhile blocks the other threads' CUDA
+// calls. That work may be a collective that waits for this very thread. So all kernels load together at the first
+// launch, and no later call waits. PTX takes too long to compile for that, and loads on first use unless the driver is
+// eager.
 //
 // Note [Contexts]
 // torch launches in whatever context of the GPU is current, be it a green one or another library's, and the default
@@ -47,6 +53,9 @@ class Gpu {
   // These need a status of kReady.
   const Driver& driver() const { return *driver_; }
   const plan::GpuFacts& facts() const { return facts_; }
+  bool reads_pageable_memory() const { return reads_pageable_memory_; }
+  // Whether no launch will wait for a load any more.
+  bool has_loaded_all() const { return has_loaded_all_; }
   // Loads all of the plan's kernels before it launches one, so a LoadError means that nothing was written.
   void run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal));
 
@@ -66,7 +75,8 @@ class Gpu {
   const ImageSet* images_ = nullptr;
   int ordinal_, device_ = 0;
   plan::GpuFacts facts_{};
-  bool loads_eagerly_ = false;
+  bool loads_eagerly_ = false, reads_pageable_memory_ = false;
+  std::atomic<bool> has_loaded_all_ = false;
   std::atomic<Driver::Handle> primary_context_ = nullptr;
   std::vector<Slot> slots_;
   Status status_;

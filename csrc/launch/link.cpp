@@ -3,22 +3,28 @@
 namespace gemscopy::launch {
 namespace {
 
+constexpr char kCopying[] = "copy between the host and the GPU", kWaiting[] = "wait for a copy";
+
 void require(const Driver& driver, Driver::Result result, const char* task) {
   if (result != Driver::kSuccess) throw DriverError(driver, task, result);
 }
 
 }  // namespace
 
-HostMemory host_memory_at(const Driver& driver, uint64_t address) {
-  int attributes[] = {Driver::kMemoryType, Driver::kDeviceAddress, Driver::kRangeStart,
-                      Driver::kRangeBytes, Driver::kIsManaged,     Driver::kAccess};
+HostMemory host_memory_at(const Driver& driver, uint64_t address, bool is_written) {
+  int attributes[] = {Driver::kMemoryType, Driver::kDeviceAddress, Driver::kRangeStart, Driver::kRangeBytes,
+                      Driver::kIsManaged};
   uint64_t type = 0, device_address = 0, begin = 0, bytes = 0, is_managed = 0, access = 0;
-  void* values[] = {&type, &device_address, &begin, &bytes, &is_managed, &access};
+  void* values[] = {&type, &device_address, &begin, &bytes, &is_managed};
   const auto result = driver.get_pointer_attributes(std::size(attributes), attributes, values, address);
   if (result == Driver::kSuccess && type == 0) return {};
   if (result != Driver::kSuccess || type != Driver::kHostMemory || is_managed || device_address != address)
     return {.is_pageable = false};
-  return {.is_pageable = false, .begin = begin, .end = begin + bytes, .is_writable = access != Driver::kReadOnly};
+  // Only the call for one attribute is documented to know this one.
+  if (is_written && (driver.get_pointer_attribute(&access, Driver::kAccess, address) != Driver::kSuccess ||
+                     access == Driver::kReadOnly))
+    return {.is_pageable = false};
+  return {.is_pageable = false, .begin = begin, .end = begin + bytes};
 }
 
 // The default stream gives an error while a stream that it waits for is capturing.
@@ -35,8 +41,35 @@ bool queue_engine_copy(const Driver& driver, const layout::EngineCopy& copy, voi
   const auto result = copy.rows.size == 1 ? driver.copy_flat(copy.dst, copy.src, copy.row_bytes, stream)
                                           : driver.copy_pitched(&pitched, stream);
   if (result == Driver::kInvalidValue) return false;
-  require(driver, result, "copy between the host and the GPU");
+  require(driver, result, kCopying);
   return true;
+}
+
+void FlatCopies::add(const layout::EngineCopy& copy) {
+  for (int64_t row = 0; row < copy.rows.size; ++row) {
+    dsts.push_back(copy.dst + row * copy.rows.dst);
+    srcs.push_back(copy.src + row * copy.rows.src);
+    sizes.push_back(copy.row_bytes);
+  }
+}
+
+int64_t FlatCopies::queue(const Driver& driver, void* stream) const {
+  constexpr size_t kBatch = 64;  // the engine starts only once the driver has prepared a whole batch
+  size_t done = 0;
+  int64_t calls = 0;
+  if (driver.copy_batch != nullptr) {
+    // The default stream takes no batch, so the thread's own stands in for it.
+    void* const queue = stream != nullptr ? stream : reinterpret_cast<void*>(Driver::kPerThreadStream);
+    if (queue != stream) Mark(driver, stream).hold_back(queue);
+    const Driver::BatchAttributes attributes;
+    for (size_t count, first = 0; (count = std::min(kBatch, sizes.size() - done)) != 0; done += count, ++calls) {
+      if (driver.copy_batch(&dsts[done], &srcs[done], &sizes[done], count, &attributes, &first, 1, queue)) break;
+    }
+    if (queue != stream) Mark(driver, queue).hold_back(stream);
+  }
+  for (; done < sizes.size(); ++done, ++calls)
+    require(driver, driver.copy_flat(dsts[done], srcs[done], sizes[done], stream), kCopying);
+  return calls;
 }
 
 Mark::Mark(const Driver& driver, void* stream) : driver_(&driver) {
@@ -48,12 +81,18 @@ Mark::Mark(const Driver& driver, void* stream) : driver_(&driver) {
 
 bool Mark::is_passed() const {
   const RelaxedCapture relaxed(*driver_);
-  return driver_->query_event(event_.get()) != Driver::kNotReady;
+  const auto result = driver_->query_event(event_.get());
+  if (result != Driver::kNotReady) require(*driver_, result, kWaiting);
+  return result == Driver::kSuccess;
 }
 
 void Mark::wait() const {
   const RelaxedCapture relaxed(*driver_);
-  require(*driver_, driver_->wait_for_event(event_.get()), "wait for a copy");
+  require(*driver_, driver_->wait_for_event(event_.get()), kWaiting);
+}
+
+void Mark::hold_back(void* stream) const {
+  require(*driver_, driver_->make_stream_wait(stream, event_.get(), 0), kWaiting);
 }
 
 }  // namespace gemscopy::launch

@@ -41,12 +41,32 @@ int64_t Crossing::shared_run() const {
   return is_shared ? dims[0].size * host.width : 0;
 }
 
+bool Crossing::is_dense_on_host() const {
+  Crossing sorted = *this;
+  sorted.dims.sort_by_source();
+  return sorted.host_run() == host_bytes();
+}
+
+Crossing Crossing::in_gpu_order() const {
+  Crossing sorted = *this;
+  std::ranges::sort(sorted.dims, {}, &Dim::dst);
+  return sorted;
+}
+
 Copy Crossing::as_copy() const {
   const End &dst = is_upload ? gpu : host, &src = is_upload ? host : gpu;
   Copy copy{dst.address, src.address, dst.width, src.width, casting, dims, src.storage};
   if (!is_upload) swap_sides(copy.dims);
   simplify(copy);
   return copy;
+}
+
+Crossing Crossing::part(const Blocks::Block& block) const {
+  Crossing part = *this;
+  part.gpu.address += block.dst;
+  part.host.address += block.src;
+  part.dims = block.dims;
+  return part;
 }
 
 Crossing Crossing::with_packed_host(uint64_t address, int width, Casting rest) const {
@@ -58,12 +78,12 @@ Crossing Crossing::with_packed_host(uint64_t address, int width, Casting rest) c
   return packed;
 }
 
-Crossing Crossing::with_packed_gpu(uint64_t address) const {
+Crossing Crossing::with_packed_gpu(uint64_t address, int width, Casting rest) const {
   Crossing packed = *this;
-  packed.gpu = {address, host.width};
-  packed.casting = {};
-  pack(packed.dims, &Dim::dst, host.width);
-  if (packed.dims.rank() == 0) packed.dims.push_back({1, host.width, host.width});
+  packed.gpu = {address, width};
+  packed.casting = rest;
+  pack(packed.dims, &Dim::dst, width);
+  if (packed.dims.rank() == 0) packed.dims.push_back({1, width, host.width});
   return packed;
 }
 

@@ -1,7 +1,7 @@
-// A copy between the host's memory and a GPU's, in the order of the host's, and the ways to cut it.
+// A copy between the host's memory and a GPU's, and the ways to cut it.
 #pragma once
 
-#include "layout/layout.h"
+#include "layout/blocks.h"
 
 namespace gemscopy::layout {
 
@@ -23,6 +23,7 @@ struct Crossing {
   bool is_upload;
   Casting casting;
   // Of elements, never widened. Whichever way the data goes, the `dst` strides are the GPU's and `src` the host's.
+  // They start in the host's order.
   Dims dims;
 
   // `src` must broadcast to `dst`.
@@ -33,11 +34,14 @@ struct Crossing {
   int64_t host_run() const;
   int64_t shared_run() const;
   bool is_flat() const { return shared_run() == host_bytes(); }
+  bool is_dense_on_host() const;
 
+  Crossing in_gpu_order() const;
   Copy as_copy() const;
-  // The same with one end replaced by a dense block in the host's order.
+  Crossing part(const Blocks::Block& block) const;
+  // The same with one end replaced by a dense block in the order of the dimensions.
   Crossing with_packed_host(uint64_t address, int width, Casting rest) const;
-  Crossing with_packed_gpu(uint64_t address) const;
+  Crossing with_packed_gpu(uint64_t address, int width, Casting rest) const;
 
   // Removes the dimensions along which the host's elements repeat, which leaves the first of the places of each.
   Dims take_broadcast();
@@ -48,24 +52,10 @@ struct Crossing {
   int pitched_dim() const;
 };
 
-// Visits blocks of at most so many elements, in the host's order.
+// Visits blocks of at most so many elements, in the order of the dimensions.
 void for_each_block(const Crossing& whole, int64_t most, const auto& visit) {
-  const int64_t count = whole.dims.count();
-  if (count <= most) return visit(whole);
-  constexpr int64_t kRound = 64;  // so that blocks keep their alignment and whole tiles
-  const int last = whole.dims.rank() - 1;
-  const Dim outer = whole.dims[last];
-  const int64_t room = std::max<int64_t>(most / (count / outer.size), 1);
-  const int64_t unit = std::min<int64_t>(std::bit_floor<uint64_t>(room), kRound);
-  const int64_t blocks = ceil_div(outer.size, room / unit * unit), steps = ceil_div(outer.size, blocks * unit) * unit;
-  for (int64_t first = 0; first < outer.size; first += steps) {
-    Crossing block = whole;
-    block.gpu.address += first * outer.dst;
-    block.host.address += first * outer.src;
-    block.dims[last].size = std::min(steps, outer.size - first);
-    if (block.dims[last].size == 1 && last > 0) block.dims.truncate(last);
-    for_each_block(block, most, visit);
-  }
+  const Blocks blocks(whole.dims, most);
+  for (int64_t i = 0; i < blocks.count(); ++i) visit(whole.part(blocks[i]));
 }
 
 // For a crossing with a shared run. Stops at the first visit that gives false, and says whether none did.

@@ -48,9 +48,11 @@ struct CopyInPlace {
 
   bool has_zero_tensor() const { return self._is_zerotensor() || src._is_zerotensor(); }
 
+  static bool is_host_copy(const Tensor& self, const Tensor& src, bool) { return crosses_link(self, src); }
+
   Route route() {
     if (!crosses_link(self, src)) return copy_kernel_obstacle(self, src);
-    return crossing.emplace(self, src, non_blocking).obstacle();
+    return crossing.emplace(self, src, non_blocking, HostMove::kOverride).obstacle();
   }
 
   Tensor& run_as_aten() {

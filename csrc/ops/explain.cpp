@@ -61,7 +61,7 @@ std::string explain(const Tensor& dst, const Tensor& src) {
     return text.str();
   }
   if (crosses_link(dst, src)) {
-    const HostMove move(dst, src, /*non_blocking=*/false);
+    const HostMove move(dst, src, /*non_blocking=*/false, HostMove::kNamedOp);
     return move.obstacle() ? falls_back(*move.obstacle()) : move.describe();
   }
   // Any other obstacle is the device's, and there is still a plan to show.

@@ -91,6 +91,10 @@ struct ForeachCopy {
     }
   }
 
+  static bool is_host_copy(TensorList self, TensorList src, bool) {
+    return !self.empty() && !src.empty() && crosses_link(self[0], src[0]);
+  }
+
   // A long list that starts as one that aten would fuse is taken to be one.
   static Obstacle early_obstacle(TensorList self, TensorList src, bool) {
     if (self.size() < kLongList || src.empty() || !self[0].is_cuda() || !are_laid_out_alike(self[0], src[0])) return {};

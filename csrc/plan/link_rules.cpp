@@ -35,11 +35,11 @@ Thresholds over_link(const Thresholds& tuned) {
 Carrier best_carrier(const Crossing& pinned, bool may_take_temporary, const Thresholds& tuned) {
   const bool is_direct = suits_engine(pinned, tuned);
   // With a temporary, a dense host side takes one call.
-  const bool is_dense = pinned.host_run() == pinned.host_bytes();
   if (is_direct && pinned.shared_run() >= std::min<double>(pinned.host_run(), tuned.long_engine_row_bytes) &&
-      (!is_dense || has_long_calls(pinned, tuned.long_engine_call_bytes)))
+      (!pinned.is_dense_on_host() || has_long_calls(pinned, tuned.long_engine_call_bytes)))
     return Carrier::kEngine;
-  if (may_take_temporary && suits_engine(pinned.with_packed_gpu(0), tuned)) return Carrier::kEngineAndTemporary;
+  if (may_take_temporary && suits_engine(pinned.with_packed_gpu(0, pinned.host.width, {}), tuned))
+    return Carrier::kEngineAndTemporary;
   return is_direct ? Carrier::kEngine : Carrier::kKernels;
 }
 
@@ -47,12 +47,14 @@ bool scatters_on_host(const Crossing& pinned, const Thresholds& tuned) {
   return !pinned.is_upload && pinned.host_run() < std::min<double>(tuned.shortest_host_write, pinned.host_bytes());
 }
 
-bool pipeline_beats_driver(bool is_upload, int threads, const Thresholds& tuned) {
-  return threads >= (is_upload ? tuned.upload_threads : tuned.download_threads);
+int64_t chunk_bytes_for(int64_t staged_bytes, const Thresholds& tuned) {
+  return std::max(staged_bytes / tuned.fewest_chunks, tuned.smallest_chunk_bytes);
 }
 
-int64_t chunk_bytes_for(int64_t count, int width, const Thresholds& tuned) {
-  return std::min(std::max(count / tuned.fewest_chunks, tuned.smallest_chunk) * width, tuned.largest_chunk_bytes);
+int64_t threads_for(int64_t host_bytes, bool only_copies_rows, const Thresholds& tuned) {
+  const double threads = std::max(host_bytes / tuned.bytes_per_thread, 1.0);
+  const double for_rows = tuned.row_threads * (host_bytes < tuned.many_row_threads_bytes ? 1 : 2);
+  return only_copies_rows ? std::clamp(for_rows, 1.0, threads) : threads;
 }
 
 }  // namespace gemscopy::plan

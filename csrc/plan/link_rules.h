@@ -19,9 +19,8 @@ Carrier best_carrier(const Crossing& pinned, bool may_take_temporary, const Thre
 // Whether the GPU would write such short runs that the CPU should scatter them.
 bool scatters_on_host(const Crossing& pinned, const Thresholds& tuned);
 
-// Whether chunks that the CPU fills or drains beat the driver's own staging of flat pageable memory.
-bool pipeline_beats_driver(bool is_upload, int threads, const Thresholds& tuned);
-
-int64_t chunk_bytes_for(int64_t count, int width, const Thresholds& tuned);
+// How a copy through pinned chunks is cut up, and how many threads it can use.
+int64_t chunk_bytes_for(int64_t staged_bytes, const Thresholds& tuned);
+int64_t threads_for(int64_t host_bytes, bool only_copies_rows, const Thresholds& tuned);
 
 }  // namespace gemscopy::plan

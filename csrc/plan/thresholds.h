@@ -117,9 +117,8 @@ namespace gemscopy::plan {
   /* The link to the host. */                                                                                          \
   X(small_crossing_bytes, kNothing, 1 << 17) /* the sizes from which we beat aten: on pinned memory, */                \
   X(pipeline_bytes, kNothing, 1 << 19)       /* on pageable memory that aten would rearrange or cast, */               \
-  X(flat_pipeline_bytes, kNothing, 1 << 22)  /* and on other pageable memory... */                                     \
-  X(upload_threads, kNothing, 4)             /* ...given so many threads */                                            \
-  X(download_threads, kNothing, 8)                                                                                     \
+  X(flat_pipeline_bytes, kNothing, 1 << 20)  /* on other pageable memory, */                                           \
+  X(lone_packing_bytes, kNothing, 1 << 22)   /* and with one thread, on a source that aten packs just as we do */      \
   X(waiting_upload_bytes, kNothing, 1 << 21) /* beyond it, the driver too waits for the stream */                      \
   X(fewest_host_blocks, kNothing, 4)                                                                                   \
   X(link_slowness, kNothing, 64)               /* beside the GPU's own memory */                                       \
@@ -130,10 +129,12 @@ namespace gemscopy::plan {
   X(long_engine_call_bytes, kNothing, 1 << 22) /* below it, the pauses between calls cost more than a temporary */     \
   X(cpu_cast_saving, kNothing, 4)      /* one width over the other, from which the CPU casts even short runs */        \
   X(shortest_host_write, kNothing, 32) /* in bytes */                                                                  \
-  X(link_temporary_bytes, kNothing, 1 << 26)                                                                           \
   X(fewest_chunks, kNothing, 8)        /* the first and the last overlap with nothing */                               \
-  X(smallest_chunk, kNothing, 1 << 19) /* aten spreads it over 16 threads */                                           \
-  X(largest_chunk_bytes, kNothing, 1 << 22)
+  X(smallest_chunk_bytes, kNothing, 1 << 19)                                                                           \
+  X(piece_bytes, kNothing, 1 << 16) /* what a thread claims at a time */                                               \
+  X(bytes_per_thread, kNothing, 1 << 17)                                                                               \
+  X(row_threads, kNothing, 8)                  /* so many nearly fill the link with long rows... */                    \
+  X(many_row_threads_bytes, kNothing, 1 << 24) /* ...and from here on, twice as many repay their waking */
 
 struct Thresholds {
 #define GEMSCOPY_MEMBER(name, grows_with, value) double name = value;

@@ -58,6 +58,10 @@ PYBIND11_MODULE(_C, m, py::mod_gil_not_used()) {
           enable_ops({std::move(only), std::move(exclude)});
         }));
   m.def("enabled_ops", &enabled_ops);
+  m.def("current_choice", [] {
+    const std::optional<OpChoice> choice = detail::current_choice();
+    return choice ? std::optional(std::pair(choice->only, choice->exclude)) : std::nullopt;
+  });
   m.def("reset_stats", &reset_stats);
   m.def("disable", &disable);
   m.def("is_enabled", &is_enabled);

@@ -32,14 +32,14 @@ inline void def_seam(py::module_ m) {
   m.def("restore", [] { engine::substitute(std::nullopt); });
   m.def("substitute",
         torch::wrap_pybind_function([](std::function<void(const HeldPlan&)> interpreter, std::optional<int> cpu_as_gpu,
-                                       std::string driver, std::function<bool(uint64_t)> is_on_host,
-                                       bool has_pinned_memory, std::optional<bool> saturates_e4m3,
+                                       std::string driver, uint64_t stream, std::function<bool(uint64_t)> is_on_host,
+                                       std::function<bool()> allocates_pinned, std::optional<bool> saturates_e4m3,
                                        engine::NamedThresholds thresholds) {
-          engine::substitute({{std::move(interpreter), cpu_as_gpu, std::move(driver), std::move(is_on_host),
-                               has_pinned_memory, saturates_e4m3, std::move(thresholds)}});
+          engine::substitute({{std::move(interpreter), cpu_as_gpu, std::move(driver), stream, std::move(is_on_host),
+                               std::move(allocates_pinned), saturates_e4m3, std::move(thresholds)}});
         }),
         "interpreter"_a = py::none(), "cpu_as_gpu"_a = py::none(), "driver"_a = engine::Substitute().driver,
-        "is_on_host"_a = py::none(), "has_pinned_memory"_a = true, "saturates_e4m3"_a = py::none(),
+        "stream"_a = 0, "is_on_host"_a = py::none(), "allocates_pinned"_a = py::none(), "saturates_e4m3"_a = py::none(),
         "thresholds"_a = py::dict());
 }
 

@@ -25,7 +25,8 @@ def _names(argument: str, value: Names) -> list[str]:
 def enable(*, only: Names = None, exclude: Names = None) -> None:
     """Turns the override on for the whole process. Switch only while no other thread runs torch ops.
 
-    `only` and `exclude` choose ops by aten's names, such as "cat". Without either, GEMSCOPY_EXCLUDE does.
+    `only` and `exclude` choose ops by aten's names, such as "cat", and copies between the host and a GPU by "host".
+    Without either, GEMSCOPY_EXCLUDE does.
     """
     if only is None and exclude is None:
         _native.module.enable()
@@ -46,12 +47,12 @@ def is_enabled() -> bool:
 
 @contextlib.contextmanager
 def _switched(only: Names, exclude: Names) -> Iterator[None]:
-    earlier = _native.module.enabled_ops() if is_enabled() else None
+    earlier = _native.module.current_choice() if is_enabled() else None
     enable(only=only, exclude=exclude)
     try:
         yield
     finally:
-        disable() if earlier is None else enable(only=earlier)
+        disable() if earlier is None else _native.module.enable_ops(*earlier)
 
 
 def override(*, only: Names = None, exclude: Names = None) -> "contextlib._GeneratorContextManager[None]":

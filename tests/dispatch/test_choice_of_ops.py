@@ -42,7 +42,7 @@ def test_blocks_choose_ops_and_restore_the_earlier_choice(kernels):
 
 @pytest.mark.parametrize("argument", ["only", "exclude"])
 def test_an_unknown_name_lists_the_known_ones_and_changes_nothing(kernels, argument):
-    known = {name.split(".")[0] for name in replaced_ops()}
+    known = {name.split(".")[0] for name in replaced_ops()} | {"host"}
     gemscopy.enable(only=["flip"])
     with pytest.raises(ValueError, match=f"{argument} holds 'catt'") as error:
         gemscopy.enable(**{argument: ["cat", "catt"]})

@@ -29,7 +29,17 @@ def _small_copies_count_as_large(link):
         yield
 
 
-def check(link, home, is_upload, layout, gpu_layout=None, dtypes=(torch.float16,) * 2, non_blocking=False, value=None):
+def check(
+    link,
+    home,
+    is_upload,
+    layout,
+    gpu_layout=None,
+    dtypes=(torch.float16,) * 2,
+    non_blocking=False,
+    value=None,
+    bits=None,
+):
     """Compares whole buffers with aten's, and returns what gemscopy did."""
     dst_layout, src_layout = [gpu_layout or Layout.dense(layout.shape), layout][:: 1 if is_upload else -1]
     dst_data, src_data = (
@@ -38,6 +48,8 @@ def check(link, home, is_upload, layout, gpu_layout=None, dtypes=(torch.float16,
     )
     if value is not None:
         src_data.fill_(value)
+    if bits is not None:
+        src_data.view(torch.int32).fill_(bits)
     to_dst, to_src = [link.to_gpu, lambda buffer: link.to_host(buffer, home)][:: 1 if is_upload else -1]
     actual, expected, src = to_dst(dst_data), to_dst(dst_data), to_src(src_data)
     dst_layout.view(expected).copy_(src_layout.view(src), non_blocking)
@@ -98,11 +110,73 @@ def test_the_narrower_dtype_travels_if_both_sides_cast_alike(link, src, dst, non
     assert dst in INTEGERS or is_on_gpu == (dst.itemsize > src.itemsize)
 
 
+@pytest.mark.parametrize("non_blocking", [False, True])
+@pytest.mark.parametrize("is_upload", [True, False])
+@pytest.mark.parametrize("home", ["pageable", "pinned"])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bool, torch.bfloat16])
+def test_only_a_cast_on_the_cpu_flushes_denormals(link, dtype, home, is_upload, non_blocking):
+    host_side = Layout.dense([9001])
+    assert torch.set_flush_denormal(True)
+    try:
+        seen = check(link, home, is_upload, host_side, None, (dtype, torch.float32), non_blocking, bits=0x400000)
+    finally:
+        torch.set_flush_denormal(False)
+    assert any("cast" in name for name in seen.kernels) if non_blocking else set(seen.fallbacks) == {"dtype"}
+
+
+@pytest.mark.parametrize("non_blocking", [False, True])
+@pytest.mark.parametrize("is_upload", [True, False])
+@pytest.mark.parametrize("home", ["pageable", "pinned"])
+def test_float64_becomes_float16_on_atens_side(link, home, is_upload, non_blocking):
+    """An Arm CPU rounds this value up, and the GPU down."""
+    dtypes, value = (torch.float16, torch.float64), 1 + 2**-11 + 2**-30
+    seen = check(link, home, is_upload, Layout.dense([9001]), None, dtypes, non_blocking, value)
+    if (torch.float64, torch.float16) in CASTS:
+        assert is_served(seen) and any("cast" in name for name in seen.kernels) == non_blocking
+    else:
+        assert set(seen.fallbacks) == {"dtype"}
+
+
+@pytest.mark.parametrize("name", [*LAYOUTS, "broadcast"])
+@pytest.mark.parametrize("dtypes", [(torch.float16,) * 2, (torch.float32, torch.uint8)], ids=["same", "widened"])
+@pytest.mark.parametrize("home", ["pageable", "pinned"])
+def test_a_side_stream_takes_no_sm_where_aten_takes_none(link, home, dtypes, name):
+    layout = LAYOUTS.get(name) or Layout.of(meta(7, 1, 50).expand(7, 40, 50))
+    for is_upload in (True, False) if name in LAYOUTS else (True,):
+        with link.on_side_stream():
+            seen = check(link, home, is_upload, layout, dtypes=dtypes)
+        assert is_served(seen) and seen.ran("copy_engine")
+
+
+@pytest.mark.parametrize("name", ["short rows", "transposed", "steps"])
+@pytest.mark.parametrize("is_upload", [True, False])
+@pytest.mark.parametrize("home", ["pageable", "pinned"])
+def test_a_side_stream_takes_at_most_one_kernel_where_aten_takes_one(link, home, is_upload, name):
+    with link.on_side_stream():
+        seen = check(link, home, is_upload, LAYOUTS[name], dtypes=(torch.float32, torch.uint8), non_blocking=True)
+    assert is_served(seen) and is_upload <= seen.launches - seen.kernels[ENGINE] <= 1
+
+
+@pytest.mark.parametrize("is_upload", [True, False])
+@pytest.mark.parametrize("planes", [1, 2])
+def test_a_list_of_blocks_takes_no_sm_on_a_side_stream(link, is_upload, planes):
+    """With two planes, each block has its keys in one and its values in the other."""
+    values = torch.arange(planes * 70 * 1024.0)
+    with link.on_side_stream(), substituted(thresholds={"engine_call_bytes": 2**18}):
+        host, gpu = link.to_host(values, "pinned").view(planes, 70, -1), link.to_gpu(-values).view(70, planes, -1)
+        expected = (host.transpose(0, 1) if is_upload else gpu).cpu().clone()
+        with gemscopy.override(), on_kernels() as seen:
+            torch._foreach_copy_(*[list(gpu), host.unbind(1)][:: 1 if is_upload else -1], non_blocking=True)
+    link.finish()
+    assert seen.kernels == {ENGINE: planes + 1}
+    assert torch.equal(gpu.cpu(), expected) and torch.equal(host.transpose(0, 1), expected)
+
+
 @pytest.mark.parametrize("count", [8192, 8193, 20000, 70001])
 @pytest.mark.parametrize("is_upload", [True, False])
 def test_flat_pageable_memory_goes_in_chunks(link, is_upload, count):
     seen = check(link, "pageable", is_upload, Layout.dense([count]), dtypes=(torch.uint8,) * 2)
-    assert is_served(seen) and seen.ran("copy_engine") and 0 <= seen.launches - max(8, count // 4096) <= 1
+    assert is_served(seen) and seen.ran("copy_engine") and 8 <= seen.launches <= 9
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 1, 1), (1, 1, 50), (7, 1, 50)])
@@ -126,13 +200,13 @@ def test_lists_of_pinned_blocks_share_launches(link, is_upload, dtype, non_block
     with gemscopy.override(), on_kernels() as seen:
         torch._foreach_copy_(dsts, srcs, non_blocking)
     link.finish()
-    assert seen.ran("batch") and seen.launches == 1
+    assert seen.ran("copy_engine" if dtype == torch.float16 else "batch") and seen.launches == 1
     assert torch.equal(pool[:, 1], expected[0]) and torch.equal(torch.stack(dsts).cpu().float(), expected[1])
 
 
 def test_blocks_with_one_destination_are_written_in_order(link):
     pool, cache = link.to_host(torch.arange(64.0), "pinned").view(8, 8), link.to_gpu(torch.zeros(8))
-    with falls_back("cross_device"):
+    with falls_back("too_small"):
         gemscopy.foreach_copy_([cache] * 8, list(pool))
     assert cache.tolist() == pool[-1].tolist()
 
@@ -140,7 +214,7 @@ def test_blocks_with_one_destination_are_written_in_order(link):
 @pytest.mark.parametrize("is_upload", [True, False])
 @pytest.mark.parametrize(
     ("home", "count", "thread_count", "reason"),
-    [("pinned", 20000, 8, "cross_device"), ("pageable", 50, 8, "cross_device"), ("pageable", 20000, 1, "not_faster")],
+    [("pinned", 20000, 8, "cross_device"), ("pageable", 300, 8, "too_small"), ("pageable", 20000, 1, "not_faster")],
 )
 def test_flat_copies_that_stay_with_aten(link, is_upload, home, count, thread_count, reason):
     with threads(thread_count):
@@ -172,12 +246,42 @@ def test_the_cpu_casts_short_runs_only_if_that_saves_most_bytes(link, dst, is_on
     assert is_served(seen) and any("cast" in name for name in seen.kernels) == is_on_gpu
 
 
+@pytest.mark.parametrize(
+    ("choice", "on_link", "on_gpu"),
+    [
+        ({"exclude": ["host"]}, False, True),
+        ({"only": ["host"]}, True, False),
+        ({"only": ["copy_", "_foreach_copy_"]}, True, True),
+        ({"only": ["host"], "exclude": ["copy_", "_foreach_copy_"]}, False, False),
+        ({}, False, True),
+    ],
+)
+def test_host_names_the_copies_over_the_link(link, monkeypatch, choice, on_link, on_gpu):
+    monkeypatch.setenv("GEMSCOPY_EXCLUDE", "host")
+    host, pinned = (link.to_host(torch.arange(6000.0), home).view(60, 100) for home in ("pageable", "pinned"))
+    gpu, other = (link.to_gpu(torch.zeros(6000)).view(60, 100) for _ in range(2))
+    with gemscopy.override(**choice):
+        with gemscopy.override(only=["flip"]):
+            pass
+        with activity() as over_link:
+            gpu.copy_(host)
+            torch._foreach_copy_(list(pinned), list(gpu))
+        with activity() as within:
+            other.copy_(gpu)
+            torch._foreach_copy_(list(gpu), list(other))
+        with on_kernels():
+            gemscopy.copy_(gpu, host)
+    assert (over_link.launches > 0, within.launches) == (on_link, 2 * on_gpu) and not within.fallbacks
+    assert over_link.fallbacks == ({"excluded": 2} if on_gpu and not on_link else {})
+    assert torch.equal(other.cpu(), host)
+
+
 def test_the_named_op_and_explain(link):
     host, gpu = (
         link.to_host(torch.arange(6000.0), "pinned").view(60, 100).T,
         link.to_gpu(torch.zeros(6000)).view(100, 60),
     )
-    assert "in place" in gemscopy.explain(gpu, host) and "cross_device" in gemscopy.explain(gpu[0, :2], host[0, :2])
+    assert "in place" in gemscopy.explain(gpu, host) and "too_small" in gemscopy.explain(gpu[0, :2], host[0, :2])
     with on_kernels():
         gemscopy.copy_(gpu, host)
     assert torch.equal(gpu.cpu(), host)
@@ -219,13 +323,15 @@ def test_a_pitch_that_the_driver_refuses_goes_to_kernels(link, monkeypatch):
 
 
 @only_stand_in
-def test_a_failed_copy_is_an_accelerator_error_and_the_staging_is_given_back(link, monkeypatch):
-    monkeypatch.setenv("STAND_IN_COPY_ERROR", "719")
-    for _ in range(5):
-        with pytest.raises(torch.AcceleratorError, match="cannot copy between the host and the GPU"):
-            check(link, "pageable", True, LAYOUTS["long rows"])
-    monkeypatch.delenv("STAND_IN_COPY_ERROR")
-    assert is_served(check(link, "pageable", True, LAYOUTS["long rows"]))
+@pytest.mark.parametrize("is_upload", [True, False])
+@pytest.mark.parametrize(("fault", "task"), [("COPY", "copy between the host and the GPU"), ("EVENT", "wait for")])
+def test_a_failed_copy_is_an_accelerator_error_and_the_staging_is_given_back(link, monkeypatch, fault, task, is_upload):
+    monkeypatch.setenv(f"STAND_IN_{fault}_ERROR", "719")
+    for _ in range(10):
+        with pytest.raises(torch.AcceleratorError, match=f"cannot {task}"):
+            check(link, "pageable", is_upload, LAYOUTS["long rows"])
+    monkeypatch.delenv(f"STAND_IN_{fault}_ERROR")
+    assert is_served(check(link, "pageable", is_upload, LAYOUTS["long rows"]))
 
 
 @only_stand_in
@@ -243,6 +349,28 @@ def test_a_failed_copy_is_an_accelerator_error_and_the_staging_is_given_back(lin
 def test_faults_leave_the_copy_to_aten(link, monkeypatch, is_upload, setting, value, reason):
     monkeypatch.setenv(f"STAND_IN_{setting}", str(value))
     fresh_gpu = 2 if reason == "load_failed" else 1
-    with substituted(cpu_as_gpu=fresh_gpu, has_pinned_memory=setting is not None):
-        seen = check(link, "pageable", is_upload, LAYOUTS["transposed"])
+    with substituted(cpu_as_gpu=fresh_gpu, allocates_pinned=lambda: setting is not None):
+        gpu_layout = Layout.of(meta(90, 71)[:, 1:])  # so aten too launches a kernel
+        seen = check(link, "pageable", is_upload, LAYOUTS["transposed"], gpu_layout)
     assert seen.fallbacks == {reason: 1}
+
+
+@only_stand_in
+@pytest.mark.parametrize("is_upload", [True, False])
+@pytest.mark.parametrize(("attribute", "fresh_gpu"), [("INTEGRATED", 3), ("SHARES_PAGE_TABLES", 4)])
+def test_a_gpu_that_reads_pageable_memory_does_flat_copies_itself(link, monkeypatch, is_upload, attribute, fresh_gpu):
+    monkeypatch.setenv(f"STAND_IN_{attribute}", "1")
+    with substituted(cpu_as_gpu=fresh_gpu):
+        flat = check(link, "pageable", is_upload, Layout.dense([20000]))
+        assert flat.fallbacks == {"not_faster": 1} and flat.launches == 0
+        assert is_served(check(link, "pageable", is_upload, LAYOUTS["long rows"]))
+
+
+@only_stand_in
+@pytest.mark.parametrize("is_upload", [True, False])
+def test_a_list_that_the_driver_refuses_as_a_batch_goes_block_by_block(link, monkeypatch, is_upload):
+    monkeypatch.setenv("STAND_IN_BATCH_ERROR", "801")
+    host, gpu = link.to_host(torch.arange(700.0), "pinned").view(70, 10), -torch.arange(700.0).view(70, 10)
+    with on_kernels() as seen:
+        gemscopy.foreach_copy_(*[list(gpu), list(host)][:: 1 if is_upload else -1])
+    assert seen.kernels == {ENGINE: 70} and torch.equal(host, gpu) and gpu[0, 1] == (1 if is_upload else -1)

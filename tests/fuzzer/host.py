@@ -82,7 +82,12 @@ def run_case(seed, device, most_elements):
 
     name = f"{'upload' if is_upload else 'download'} {'list' if is_list else 'copy'}, {home}"
     case = pairs, buffers, home, is_upload, non_blocking
-    with link_on(device) as link, threads(rng.choice([1, 8])):
+    with (
+        link_on(device) as link,
+        threads(rng.choice([1, 8])),
+        link.on_side_stream() if draw.rarely(0.4) else contextlib.nullcontext(),
+    ):
+        link.finish()
         theirs = attempt(link, call_of(torch), *case, False)
         with planned_as_larger(rng.choice([1, 64, 4096, 4096, 4096])), activity() as seen:
             actual = attempt(link, ours, *case, device == "cuda" and draw.rarely(0.5))

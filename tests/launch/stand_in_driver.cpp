@@ -8,6 +8,7 @@
 #include <vector>
 
 int queue_kernel(const char* name, unsigned programs, void* stream, std::string block);
+extern "C" void stand_in_finish();
 
 int setting(const char* name, int otherwise) {
   const char* value = std::getenv(name);
@@ -54,6 +55,8 @@ int cuDeviceGet(int* device, int ordinal) {
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int arch = setting(device == 0 ? "STAND_IN_ARCH_0" : "STAND_IN_ARCH_1", 90);
   if (attribute == 16) *value = setting("STAND_IN_SMS", 132);
+  if (attribute == 18) *value = setting("STAND_IN_INTEGRATED", 0);
+  if (attribute == 100) *value = setting("STAND_IN_SHARES_PAGE_TABLES", 0);
   if (attribute == 38) *value = setting("STAND_IN_CACHE_BYTES", 50 << 20);
   if (attribute == 75) *value = arch / 10;
   if (attribute == 76) *value = arch % 10;
@@ -91,8 +94,6 @@ int cuCtxPopCurrent_v2(intptr_t* context) {
   return 0;
 }
 
-int cuThreadExchangeStreamCaptureMode(int*) { return 0; }
-
 int cuModuleGetLoadingMode(int* mode) {
   *mode = setting("STAND_IN_LOADING_MODE", 2);
   return 0;
@@ -112,11 +113,12 @@ int cuLibraryGetKernel(const char** kernel, const char* library, const char* nam
 }
 
 int cuKernelGetFunction(const char** function, const char* kernel) {
-  static int loads = 0;
   *function = kernel;
+  stand_in_finish();  // as the real one, it waits for all streams
   log(std::strncmp(kernel, "\177ELF", 4) == 0 ? "load cubin" : "load ptx");
   if (current() == 0) return kInvalidContext;
-  return ++loads > setting("STAND_IN_GOOD_LOADS", 0) ? setting("STAND_IN_LOAD_ERROR", 0) : 0;
+  const char* good = std::getenv("STAND_IN_GOOD_KERNEL");
+  return good != nullptr && std::strcmp(good, kernel_names[kernel]) == 0 ? 0 : setting("STAND_IN_LOAD_ERROR", 0);
 }
 
 int cuLaunchKernel(const char* kernel, unsigned programs, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,

@@ -90,16 +90,18 @@ def test_a_variant_that_failed_to_load_is_not_tried_again(stand_in):
 def test_a_cast_in_place_launches_nothing_until_all_its_kernels_have_loaded(stand_in):
     """Or aten would cast the first pieces a second time. The last piece here has a tail, and needs another variant."""
     source = """
-        import json, torch, gemscopy
+        import json, os, torch, gemscopy
         gemscopy._C.seam.substitute(cpu_as_gpu=0)
         x = torch.empty(3, 2**26 + 2**25 + 4)[:, :-3]
         x[0, 0] = 7
+        kernels = [launch[0] for launch in gemscopy._C.seam.plan(x.view(torch.int32), x).launches]
+        os.environ["STAND_IN_GOOD_KERNEL"] = kernels[0]
         first = gemscopy.copy_(x.view(torch.int32), x)[0, 0].item()
-        print(json.dumps([[first], [], gemscopy.stats()]))
+        print(json.dumps([[first, len(set(kernels))], [], gemscopy.stats()]))
     """
-    done = stand_in(source=source, GOOD_LOADS=1, LOAD_ERROR=200)
-    assert done.log.count("load cubin in context 1") == 2
-    assert done.outcomes == [7] and done.stats["launches"] == 0
+    done = stand_in(source=source, LOAD_ERROR=200)
+    assert "launch in context 1" not in done.log
+    assert done.outcomes == [7, 2] and done.stats["launches"] == 0
 
 
 def test_a_missing_driver_library_falls_back(tmp_path):
@@ -123,9 +125,9 @@ def test_a_failed_launch_is_an_accelerator_error(stand_in):
 
 def test_two_gpus_share_a_library_and_each_load_it_once(stand_in):
     done = stand_in(0, 1, 0)
-    first = [f"{action} in context 1" for action in ("read a library", "load cubin", "launch")]
-    second = [f"{action} in context 2" for action in ("load cubin", "launch")]
-    assert done.log == first * 3 + second * 3 + ["launch in context 1"] * 3
+    first, second = ["read a library in context 1", "load cubin in context 1"], ["load cubin in context 2"]
+    launches = [[f"launch in context {context}"] * 3 for context in (1, 2, 1)]
+    assert done.log == first * len(VARIANTS) + launches[0] + second * len(VARIANTS) + launches[1] + launches[2]
     assert done.stats["launches"] == 9 and not done.stats["fallbacks"]
 
 
@@ -156,10 +158,13 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     assert "tile_run" not in moved
 
 
-def test_an_eager_driver_loads_nothing_after_the_first_launch(stand_in):
-    log = stand_in(0, LOADING_MODE=1).log
-    assert log.count("load cubin in context 1") == len(VARIANTS)
-    assert log[log.index("launch in context 1") :] == ["launch in context 1"] * 3
+@pytest.mark.parametrize("is_eager", [False, True])
+def test_ptx_loads_on_first_use_unless_the_driver_is_eager(stand_in, is_eager):
+    if "8.0 PTX" not in BUILT:
+        pytest.skip("this build has no PTX")
+    log = stand_in(0, ARCH_0=130, LOADING_MODE=1 if is_eager else 2).log
+    assert log.count("load ptx in context 1") == (len(VARIANTS) if is_eager else 3)
+    assert (log[log.index("launch in context 1") :] == ["launch in context 1"] * 3) == is_eager
 
 
 @pytest.mark.parametrize(

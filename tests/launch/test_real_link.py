@@ -4,12 +4,13 @@ import mmap
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 
 import gemscopy
 from support.backends import activity, falls_back, on_kernels
-from support.links import threads
+from support.links import RealLink, in_new_process, load_kernels, threads
 from support.processes import python
 
 pytestmark = pytest.mark.gpu
@@ -18,6 +19,7 @@ SHAPE = (2048, 3000)
 
 @pytest.fixture(autouse=True)
 def _enough_threads():
+    load_kernels(RealLink())
     with threads(8):
         yield
 
@@ -84,6 +86,49 @@ def test_aten_takes_the_call_during_capture():
     assert (gpu == 3).all()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["global", "thread_local"])
+def test_copies_of_other_threads_leave_a_capture_whole(mode):
+    """They are the process's first: they start the helpers, allocate staging and temporaries, and load the kernels."""
+    source = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        host = torch.rand(2048, 4096)
+        pinned, gpus = host.pin_memory(), torch.zeros(4, 2048, 4096, device="cuda")
+        halves = torch.zeros(4, 2048, 4096, dtype=torch.float16, device="cuda")
+        y, graph = torch.zeros(8, device="cuda").add_(1), torch.cuda.CUDAGraph()
+        streams = [torch.cuda.Stream() for _ in gpus]
+
+        def prefetch(gpu, half, stream):
+            with torch.cuda.stream(stream):
+                gpu.copy_(host, non_blocking=True)
+                half.copy_(pinned, non_blocking=True)
+                gpu.view(4096, -1).copy_(pinned.T, non_blocking=True)
+                torch._foreach_copy_(list(gpu), list(pinned), non_blocking=True)
+
+        with gemscopy.override(), torch.cuda.graph(graph, capture_error_mode={mode!r}):
+            y.add_(1)
+            with on_kernels(), ThreadPoolExecutor(4) as pool:
+                list(pool.map(prefetch, gpus, halves, streams))
+        graph.replay()
+        torch.cuda.synchronize()
+        assert (y == 2).all() and (gpus.cpu() == host).all() and (halves.cpu() == host.half()).all()
+    """
+    in_new_process("cuda", source)
+
+
+def test_a_mapping_closes_once_its_copy_has_ended():
+    mapping, runtime = mmap.mmap(-1, 8 << 20), torch.cuda.cudart()
+    host = torch.from_numpy(np.frombuffer(mapping, np.float32))
+    torch.cuda.check_error(runtime.cudaHostRegister(host.data_ptr(), host.nbytes, 0))
+    with gemscopy.override(), on_kernels():
+        host.to("cuda", torch.float16, non_blocking=True)
+    torch.cuda.synchronize()
+    runtime.cudaHostUnregister(host.data_ptr())
+    del host
+    mapping.close()
+    assert mapping.closed
+
+
 def test_threads_share_a_bounded_staging():
     def there_and_back(value):
         host, back = torch.full(SHAPE, value), torch.empty(SHAPE[::-1])
@@ -109,6 +154,8 @@ def test_over_2_to_the_32_bytes_in_expandable_segments():
         assert (gpu == rows.cuda()).all()
         pinned = torch.empty(4200, 8200, dtype=torch.int16, pin_memory=True)[:, 8:]
         assert (gemscopy.copy_(pinned, gpu[:, :8192]) == rows).all()
+        gemscopy.foreach_copy_(list(gpu[:, 8192:16384]), list(pinned))
+        assert (gpu == rows.cuda()).all()
         print(gemscopy.stats()["fallbacks"], list(gemscopy.stats()["kernels"]))
     """
     output = python(source, env={"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}).stdout

@@ -5,15 +5,17 @@ import ctypes
 import functools
 import os
 import tempfile
+import textwrap
 import weakref
 from pathlib import Path
 
 import torch
 
+import gemscopy
 from gemscopy._native import build_record
 
 from .interpreter import run_launch
-from .processes import COMPILER, ROOT, run
+from .processes import COMPILER, ROOT, WITH_SUPPORT, python, run
 from .seam import substituted
 
 BUILT_ARCH = build_record()["architectures"][0].replace(".", "")
@@ -21,8 +23,8 @@ HOMES = ["pageable", "pinned", "registered"]
 PAUSE = 400_000_000  # GPU cycles, about a fifth of a second
 
 
-def build_stand_in(path):
-    run(*COMPILER, "-shared", "-fPIC", *(ROOT / "tests/launch").glob("stand_in_*.cpp"), "-o", path)
+def build_stand_in(path, *flags):
+    run(*COMPILER, *flags, "-shared", "-fPIC", *(ROOT / "tests/launch").glob("stand_in_*.cpp"), "-o", path)
 
 
 def bytes_of(buffer):
@@ -31,6 +33,9 @@ def bytes_of(buffer):
 
 class RealLink:
     device = "cuda"
+
+    def __init__(self):
+        self.side_stream = torch.cuda.Stream()
 
     def to_gpu(self, buffer):
         return bytes_of(buffer).cuda().view(buffer.dtype)
@@ -44,6 +49,9 @@ class RealLink:
             weakref.finalize(array, lambda kept: runtime.cudaHostUnregister(kept.data_ptr()), data)
             data = torch.from_numpy(array)
         return (data.pin_memory() if home == "pinned" else data).view(buffer.dtype)
+
+    def on_side_stream(self):
+        return torch.cuda.stream(self.side_stream)
 
     def hold(self, cycles=PAUSE):
         torch.cuda._sleep(cycles)
@@ -94,6 +102,9 @@ class StandInLink:
         except Exception as error:  # it cannot pass through the driver
             self.errors.append(error)
 
+    def on_side_stream(self):
+        return substituted(stream=0x51DE)
+
     def hold(self, cycles=None):
         os.environ["STAND_IN_HOLDS"] = "1"
 
@@ -109,7 +120,7 @@ class StandInLink:
 
 @contextlib.contextmanager
 def stand_in_link(gpu=0):
-    """Each number is another GPU, with a staging and kernels of its own."""
+    """Each number is another GPU, with kernels of its own."""
     link = StandInLink()
     runner = link.KernelRunner(link.run_kernel)
     link.driver.stand_in_run_kernels_by(runner)
@@ -122,8 +133,30 @@ def stand_in_link(gpu=0):
         link.finish()
 
 
-def link_on(device):
-    return contextlib.nullcontext(RealLink()) if device == "cuda" else stand_in_link()
+def load_kernels(link):
+    """Any launch does. Until then a copy takes a kernel only where aten does."""
+    gemscopy.zero_(torch.empty(1, device=link.device))
+
+
+@contextlib.contextmanager
+def link_on(device, has_kernels=True):
+    with contextlib.nullcontext(RealLink()) if device == "cuda" else stand_in_link() as link:
+        if has_kernels:
+            load_kernels(link)
+        yield link
+
+
+def in_new_process(device, source, **variables):
+    """Runs a program that has a `link` on which nothing has been copied or loaded."""
+    start = f"""
+        import contextlib, os, torch, gemscopy
+        from support.backends import *
+        from support.links import *
+        lasting = contextlib.ExitStack()
+        link = lasting.enter_context(link_on({device!r}, has_kernels=False))
+    """
+    program = "".join(map(textwrap.dedent, (start, source, "lasting.close()")))
+    return python(program, env=WITH_SUPPORT | variables)
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ SIZES = """
     interleaved_bytes tiles_to_fill_gpu slab_bytes cached_table_bytes thrashed_table_bytes staged_row_bytes
     crossed_mask_reads long_engine_call_bytes
     transposed_source lone_transpose small_crossing_bytes pipeline_bytes flat_pipeline_bytes waiting_upload_bytes
-    turn_bytes engine_call_bytes link_temporary_bytes smallest_chunk largest_chunk_bytes lone_interleaved
+    turn_bytes engine_call_bytes smallest_chunk_bytes piece_bytes bytes_per_thread lone_packing_bytes lone_interleaved
 """.split()  # noqa: SIM905
 
 _in_force = {}

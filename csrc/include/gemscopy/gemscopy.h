@@ -46,7 +46,8 @@ void enable();
 void disable();
 bool is_enabled();
 
-// Ops by aten's names, such as "cat": those of `only`, or else all, less those of `exclude`.
+// Ops by aten's names, such as "cat": those of `only`, or else all, less those of `exclude`. "host" names the
+// copies between the host and a GPU, which are also calls of "copy_" and "_foreach_copy_".
 struct OpChoice {
   std::optional<std::vector<std::string>> only = std::nullopt;
   std::vector<std::string> exclude = {};
@@ -56,6 +57,10 @@ void enable_ops(const OpChoice& choice);
 // Nothing while the override is off.
 std::optional<std::vector<std::string>> enabled_ops();
 
+namespace detail {
+std::optional<OpChoice> current_choice();
+}
+
 // Enables the override for its lifetime, then restores the earlier state and choice of ops. These nest.
 class OverrideGuard {
  public:
@@ -63,10 +68,10 @@ class OverrideGuard {
   explicit OverrideGuard(const OpChoice& choice) { enable_ops(choice); }
   OverrideGuard(const OverrideGuard&) = delete;
   OverrideGuard& operator=(const OverrideGuard&) = delete;
-  ~OverrideGuard() { earlier_ ? enable_ops({.only = earlier_}) : disable(); }
+  ~OverrideGuard() { earlier_ ? enable_ops(*earlier_) : disable(); }
 
  private:
-  std::optional<std::vector<std::string>> earlier_ = enabled_ops();
+  std::optional<OpChoice> earlier_ = detail::current_choice();
 };
 
 // The normal form of `copy_(dst, src)` and its launches, or why it falls back. Needs no GPU.

@@ -6,6 +6,7 @@
 // To stand in for aten's CUDA kernel under the override, it has:
 //   route()          who does a call: we, or aten. If this or the constructor raises, aten does
 //   early_obstacle() optional and static, on the unchecked arguments: spares a long list checks that aten will repeat
+//   is_host_copy()   optional and static, on the unchecked arguments: whether the name "host" covers the call
 //   run_as_aten()    optional, in place of run(), where aten's kernel has side effects of its own
 // To be an op of torch.ops.gemscopy, it has these static members:
 //   kSchema          a promise, once released
@@ -28,6 +29,7 @@ struct Declaration {
 
   std::string name;  // as the dispatcher spells it: "cat" or "cat.out"
   torch::CppFunction (*stand_in)(std::shared_ptr<const Post> post) = nullptr;
+  bool has_host_copies = false;
 
   const char* schema = nullptr;
   const char* script_schema = nullptr;
@@ -117,6 +119,7 @@ template <class Op>
 Declaration declaration_of() {
   Declaration op{.name = name_of<Op>()};
   if constexpr (requires { &Op::route; }) op.stand_in = stand_in::Kernel<Op>::at;
+  op.has_host_copies = requires { Op::is_host_copy; };
   if constexpr (Composite<Op>) {
     op.schema = Op::kSchema;
     op.composite = function_of<&Op::compose>;

@@ -9,6 +9,13 @@
 
 namespace gemscopy::ops {
 
+// Which of an op's calls the override takes.
+struct Serving {
+  bool on_gpu = false, host_copies = false;
+
+  bool any() const { return on_gpu || host_copies; }
+};
+
 // One registration of a stand-in. Whoever has fetched its kernel may go on calling it after the override is off.
 struct Post {
   struct Kernel {
@@ -19,7 +26,7 @@ struct Post {
   c10::OperatorHandle op;
   std::vector<Kernel> beneath;  // from the newest down to aten's own
   Counter& calls;
-  bool is_serving = true;
+  Serving serving = {};
   Observer observer = nullptr;
 
   const c10::KernelFunction& next_kernel() const {
@@ -113,9 +120,21 @@ struct Kernel<Op, Result(Args...)> {
         if (seen) seen->note_passing_on();
         return post->next_kernel().call<Result, Args...>(post->op, keys, std::forward<Args>(args)...);
       };
-      if (!post->is_serving || ByAten::is_active()) return pass_on();
+      const Serving serving = post->serving;
+      if (!serving.any() || ByAten::is_active()) return pass_on();
+      bool is_excluded = false;
+      if constexpr (requires { Op::is_host_copy; }) {
+        if (serving.on_gpu != serving.host_copies && Op::is_host_copy(args...) != serving.host_copies) {
+          if (!serving.on_gpu) return pass_on();
+          is_excluded = true;
+        }
+      }
       if (post->observer != nullptr) [[unlikely]]
         seen.emplace(post->observer, post->op, boxed(args...));
+      if (is_excluded) {
+        const Counted counted(Reason::kExcluded);
+        return pass_on();
+      }
       return serve<Op, Result>(post->calls, pass_on, static_cast<Plain<Args>>(args)...);
     });
   }

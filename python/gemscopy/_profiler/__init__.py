@@ -27,7 +27,7 @@ def profile() -> Iterator[Report]:
         yield report
         return
     with contextlib.nullcontext() if is_enabled() else override():
-        choice, began = _native.module.enabled_ops(), time.perf_counter()
+        (only, exclude), began = _native.module.current_choice(), time.perf_counter()
         record, busy = recorder.start(), gpu_clock.start()
         try:
             yield report
@@ -35,7 +35,7 @@ def profile() -> Iterator[Report]:
             gpu_clock.stop(busy)
             recorder.stop(record)
             report.fill(record, busy, time.perf_counter() - began)
-            with gpu_clock.paused(), recorder.paused(), override(only=choice):
+            with gpu_clock.paused(), recorder.paused(), override(only=only, exclude=exclude):
                 for call in record.calls.values():
                     report.add(call, replay.timing_of(call))
             if not record.calls and not torch.cuda.is_initialized():
