@@ -29,10 +29,13 @@ def load_element(source, offset, wanted, pattern, DST: tl.constexpr):
 
 @triton.jit
 def select_elements(
-    dst, mask, first, second, first_pattern, second_pattern, offsets, exists, WAITS: tl.constexpr, DST: tl.constexpr
+    dst, mask, first, second, first_pattern, second_pattern, offsets, exists, kept, WAITS: tl.constexpr,
+    DST: tl.constexpr,
 ):  # fmt: skip
     """Unless it waits for the mask, it loads both sources: a thread has too few bytes under way as it is."""
     is_set = tl.load(pointer(mask + offsets[1], 1), exists) != 0
+    if WAITS:
+        exists &= must_write(is_set, ~is_set, kept)
     if_set = load_element(first, offsets[2], exists & is_set if WAITS else exists, first_pattern, DST)
     if_clear = load_element(second, offsets[3], exists & ~is_set if WAITS else exists, second_pattern, DST)
     tl.store(pointer(dst + offsets[0], DST), tl.where(is_set, if_set, if_clear), exists)
@@ -109,10 +112,11 @@ def masked(
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     offsets = walk_together(index, dims, SIDES)
     if DST * VEC < 16:
+        exists = index < count
         if waits != 0:
-            select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, True, DST)
+            select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, exists, kept, True, DST)
         else:
-            select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, False, DST)
+            select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, exists, 0, False, DST)
     else:
         bits = widen_mask(load_vector(mask, offsets[1], dims[1], index < count, first_pattern, 1, VEC), DST, 4)
         has_set = (bits[0] | bits[1] | bits[2] | bits[3]) != 0
@@ -169,4 +173,4 @@ def masked_joined(
     if tl.program_id(0) == 0 and count % VEC != 0:
         index = count // VEC * VEC + tl.arange(0, THREADS)
         offsets = walk_together(index, dims, SIDES)
-        select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, False, DST)
+        select_elements(dst, mask, first, second, first_pattern, second_pattern, offsets, index < count, 0, False, DST)

@@ -1,8 +1,9 @@
 #include "dispatch/op_choice.h"
 
 #include <c10/util/env.h>
+#include <torch/csrc/jit/frontend/edit_distance.h>
 
-#include <iterator>
+#include <ranges>
 #include <set>
 #include <sstream>
 
@@ -24,9 +25,7 @@ const std::map<std::string_view, std::string_view> kServedThrough{
     {"to", "_to_copy and copy_"},
     {"cpu", "copy_"},
     {"cuda", "copy_"},
-    {"copy", "copy_"},
     {"repeat", "copy_"},
-    {"foreach_copy_", "_foreach_copy_"},
     {"zeros", "zero_"},
     {"zeros_like", "zero_"},
     {"ones", "fill_"},
@@ -38,43 +37,74 @@ const std::map<std::string_view, std::string_view> kServedThrough{
     {"interpolate", "upsample_nearest2d and the like"},
     {"unfold", "im2col"},
     {"take_along_dim", "gather"},
-    {"index_put", "_index_put_impl_"},
-    {"index_put_", "_index_put_impl_"},
-    {"index_fill", "index_fill_"},
     {"one_hot", "scatter_"},
 };
 
-std::set<std::string> known_names() {
-  std::set<std::string> names{kHost};
-  for (const ops::Declaration& op : ops::declarations()) {
-    if (op.stand_in != nullptr) names.insert(ops::without_overload(op.name));
+// What all of an op's forms and spellings have in common: "torch.ops.aten.Masked_Fill_.Scalar" gives "masked_fill".
+std::string stem_of(std::string name) {
+  std::ranges::transform(name, name.begin(),
+                         [](unsigned char letter) { return letter == '-' ? '_' : std::tolower(letter); });
+  for (const std::string_view prefix : {"torch.", "ops.", "nn.", "functional.", "f.", "tensor.", "aten::", "aten."}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
   }
-  return names;
+  name = ops::without_overload(name);
+  name.erase(name.find_last_not_of('_') + 1).erase(0, name.find_first_not_of('_'));
+  return name == "index_put_impl" ? "index_put" : name;
 }
 
-void check_known(const std::string& name, const char* argument, const std::set<std::string>& known) {
-  if (known.contains(name)) return;
-  const auto through = kServedThrough.find(name);
-  const std::string why =
-      through != kServedThrough.end() ? c10::str("is served through ", through->second) : "the override does not serve";
-  C10_THROW_ERROR(ValueError, c10::str("gemscopy: ", argument, " holds '", name, "', which ", why,
-                                       ". The known ops are ", c10::Join(", ", known)));
+// The stem of each op that the override serves, by its name.
+const std::map<std::string, std::string>& stems() {
+  static const auto& all = *new std::map<std::string, std::string>([] {
+    std::map<std::string, std::string> found{{kHost, kHost}};
+    for (const ops::Declaration& op : ops::declarations()) {
+      if (op.has_stand_in()) found[ops::without_overload(op.name)] = stem_of(op.name);
+    }
+    return found;
+  }());
+  return all;
+}
+
+std::string why_unknown(const std::string& stem) {
+  const auto through = kServedThrough.find(stem);
+  if (through != kServedThrough.end()) return c10::str("is served through ", through->second);
+  const auto distance_of = [&](const auto& op) {
+    return torch::jit::ComputeEditDistance(stem.c_str(), op.second.c_str(), 0);
+  };
+  const auto nearest = std::ranges::min_element(stems(), {}, distance_of);
+  if (distance_of(*nearest) <= std::max<size_t>(2, stem.size() / 3))
+    return c10::str("is no op's name. The nearest is '", nearest->first, "'");
+  return "the override does not serve. While it is on, enabled_ops() lists those that it does";
+}
+
+// One text may hold several names, also as Python prints a list.
+std::set<std::string> stems_in(const std::vector<std::string>& texts, const char* argument) {
+  std::string text = c10::Join(" ", texts);
+  std::ranges::replace_if(
+      text, [](char one) { return std::string_view(",;[]()'\"").find(one) != std::string_view::npos; }, ' ');
+  std::istringstream words(text);
+  std::set<std::string> found;
+  for (std::string name; words >> name;) {
+    const std::string stem = stem_of(name);
+    if (std::ranges::count(std::views::values(stems()), stem) == 0)
+      C10_THROW_ERROR(ValueError, c10::str("gemscopy: ", argument, " holds '", name, "', which ", why_unknown(stem)));
+    found.insert(stem);
+  }
+  return found;
 }
 
 }  // namespace
 
 std::map<std::string, ops::Serving> ops_of(const OpChoice& choice) {
-  const std::set<std::string> known = known_names(), excluded(choice.exclude.begin(), choice.exclude.end());
-  const std::set<std::string> wanted = choice.only ? std::set(choice.only->begin(), choice.only->end()) : known;
-  for (const std::string& name : wanted) check_known(name, "only", known);
-  for (const std::string& name : excluded) check_known(name, "exclude", known);
+  const std::set<std::string> only = stems_in(choice.only.value_or(std::vector<std::string>()), "only");
+  const std::set<std::string> excluded = stems_in(choice.exclude, "exclude");
   std::map<std::string, ops::Serving> chosen;
   for (const ops::Declaration& op : ops::declarations()) {
-    const std::string name = ops::without_overload(op.name);
-    if (op.stand_in == nullptr || excluded.contains(name)) continue;
-    const ops::Serving serving{wanted.contains(name), op.has_host_copies && !excluded.contains(kHost) &&
-                                                          (wanted.contains(name) || wanted.contains(kHost))};
-    if (serving.any()) chosen[name] = serving;
+    if (!op.has_stand_in()) continue;
+    const auto& [name, stem] = *stems().find(ops::without_overload(op.name));
+    const bool is_wanted = !choice.only || only.contains(stem);
+    const bool takes_host_copies =
+        op.has_host_copies && !excluded.contains(kHost) && (is_wanted || only.contains(kHost));
+    if (!excluded.contains(stem) && (is_wanted || takes_host_copies)) chosen[name] = {is_wanted, takes_host_copies};
   }
   return chosen;
 }
@@ -93,12 +123,9 @@ std::vector<std::string> names_of(const OpChoice& choice) {
 }
 
 std::optional<OpChoice> choice_of_environment() {
-  std::string text = c10::utils::get_env("GEMSCOPY_EXCLUDE").value_or("");
-  std::ranges::replace(text, ',', ' ');
-  std::istringstream words(text);
-  OpChoice choice{.exclude = {std::istream_iterator<std::string>(words), {}}};
+  const OpChoice choice{.exclude = {c10::utils::get_env("GEMSCOPY_EXCLUDE").value_or("")}};
   try {
-    for (const std::string& name : choice.exclude) check_known(name, "GEMSCOPY_EXCLUDE", known_names());
+    stems_in(choice.exclude, "GEMSCOPY_EXCLUDE");
   } catch (const c10::ValueError& error) {
     TORCH_WARN(error.msg(), ". The override stays off.");
     return std::nullopt;

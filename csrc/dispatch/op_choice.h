@@ -1,4 +1,4 @@
-// Which ops the override serves, by aten's names without their overloads.
+// Which ops the override serves, by aten's names. A name covers all of an op's forms, however it is spelt.
 #pragma once
 
 #include <gemscopy/gemscopy.h>

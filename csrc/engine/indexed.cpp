@@ -33,7 +33,8 @@ Indexed IndexedJob::layout_of(const at::Tensor& table, bool is_lookup, at::IntAr
   for (const Key& key : keys) {
     const bool is_scalar = table.dim() == 0;
     job.views.addresses[Indexed::kFirstKey + job.key_count] = Operand(key.index).to_read().address;
-    job.keys[job.key_count++] = {static_cast<int>(key.index.itemsize()), is_scalar ? 1 : table.size(key.dim),
+    job.keys[job.key_count++] = {reads_low_words ? 4 : static_cast<int>(key.index.itemsize()),
+                                 is_scalar ? 1 : table.size(key.dim),
                                  is_scalar ? 0 : table.stride(key.dim) * job.width};
   }
   for (size_t d = sizes.size(); d-- > 0;) {
@@ -42,7 +43,7 @@ Indexed IndexedJob::layout_of(const at::Tensor& table, bool is_lookup, at::IntAr
     axis.strides[is_lookup ? Indexed::kSrc : Indexed::kDst] = table_strides[d] * job.width;
     axis.strides[is_lookup ? Indexed::kDst : Indexed::kSrc] = other_strides.empty() ? 0 : other_strides[d] * job.width;
     for (int k = 0; k < job.key_count; ++k)
-      axis.strides[Indexed::kFirstKey + k] = keys[k].strides[d] * job.keys[k].width;
+      axis.strides[Indexed::kFirstKey + k] = keys[k].strides[d] * keys[k].index.itemsize();
     job.views.push_back(axis);
   }
   return job;

@@ -19,6 +19,7 @@ struct IndexedJob {
   at::DimVector table_strides;    // 0 where the keys alone move along the table
   c10::SmallVector<Key, 2> keys;  // no more than layout::Indexed::kMostKeys
   bool wraps = false;
+  bool reads_low_words = false;  // of int64 indices, as if they were int32
 
   // Strides are for each of the job's dimensions. These throw Declined if a kernel does not load.
   void look_up(const at::Tensor& dst, const at::Tensor& table) const;

@@ -30,7 +30,7 @@ bool Link::would_wait_longer(int64_t bytes, const plan::Thresholds& tuned) const
 
 Obstacle Link::run(bool non_blocking, c10::function_ref<void()> copy) const {
   const launch::RelaxedCapture relaxed(gpu_->driver());
-  if (!non_blocking) runtime_.synchronize(gpu_->ordinal());  // by torch, so that its sync debug mode warns or raises
+  if (!non_blocking) synchronize();
   try {
     copy();
   } catch (const Declined& declined) {
@@ -82,6 +82,16 @@ void Link::run(const launch::Pipeline& pipeline, const layout::Crossing& crossin
 
 void Link::wait() const {
   in_context([&](const launch::Driver& driver) { launch::Mark(driver, stream()).wait(); });
+}
+
+bool is_capturing(c10::Device device) {
+  const Machine& machine = machine_of(device);
+  return machine.link && machine.link->is_capturing();
+}
+
+void wait_as_aten_does(c10::Device device) {
+  const Machine& machine = machine_of(device);
+  if (machine.link && !machine.link->is_capturing()) machine.link->synchronize();
 }
 
 }  // namespace gemscopy::engine

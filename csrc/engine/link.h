@@ -34,6 +34,8 @@ class Link {
   void run(const launch::Pipeline& pipeline, const layout::Crossing& crossing) const;
   // For the stream.
   void wait() const;
+  // The same by torch, whose sync debug mode then warns or raises.
+  void synchronize() const { runtime_.synchronize(gpu_->ordinal()); }
 
   // Keeps a block of torch's pinned allocator from being reused until the stream's work so far has ended. As with aten,
   // any other memory is the program's to keep.
@@ -52,5 +54,12 @@ class Link {
   Runtime runtime_;
   mutable std::atomic<int> stagings_ = 0;
 };
+
+// Note [Waits]
+// aten waits for the stream to upload or fetch a single number. We need not, but a program may lean on that wait
+// without knowing it, as by reading a download that it started earlier. So we make it too, except during a graph
+// capture, where aten would fail.
+bool is_capturing(c10::Device device);
+void wait_as_aten_does(c10::Device device);
 
 }  // namespace gemscopy::engine

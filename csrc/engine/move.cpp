@@ -2,6 +2,8 @@
 
 #include <c10/util/strides.h>
 
+#include <ranges>
+
 #include "engine/allocate.h"
 #include "engine/dtypes.h"
 #include "engine/fill.h"
@@ -38,9 +40,32 @@ void copy_by_aten(Reason reason, const Operand& dst, const Operand& src, bool no
 // For operands that share bytes. In a cast in place, the thread that overwrites an element has read it first.
 Way::Kind way_around(const Operand& dst, const Operand& src, const layout::View& written, const layout::View& read) {
   if (is_same_data(dst, src)) return Way::kNothing;
-  if (dst.has_lazy_bit() || src.has_lazy_bit() || !layout::is_in_place(written, read)) return Way::kThroughTemporary;
-  if (dst.base.dtype() != src.base.dtype()) return Way::kDirect;
-  return written.address == read.address ? Way::kNothing : Way::kThroughTemporary;
+  if (!dst.has_lazy_bit() && !src.has_lazy_bit() && layout::is_in_place(written, read)) {
+    if (dst.base.dtype() != src.base.dtype()) return Way::kDirect;
+    if (written.address == read.address) return Way::kNothing;
+  }
+  const bool is_large =
+      c10::multiply_integers(dst.sizes) * read.width > machine_of(dst.base.device()).thresholds.shift_bytes;
+  return is_large && layout::is_shift(written, read) ? Way::kShift : Way::kThroughTemporary;
+}
+
+// As memmove does, it starts at the end towards which the elements move, so a block overwrites only what has been read.
+void shift(const Operand& dst, const Operand& src, const layout::View& written, const layout::View& read) {
+  const int64_t most = layout::ceil_div(machine_of(dst.base.device()).thresholds.shift_bytes, read.width);
+  const at::Tensor temporary = allocate({most}, src.base.scalar_type(), src.base.device());
+  const layout::Blocks blocks(layout::normalize(written, read, {.cast = 0}).dims, most);
+  for (int64_t i = 0; i < blocks.count(); ++i) {
+    const layout::Blocks::Block block = blocks[written.address > read.address ? blocks.count() - 1 - i : i];
+    at::DimVector sizes, strides;
+    for (const layout::Dim& dim : std::views::reverse(block.dims)) {
+      sizes.push_back(dim.size);
+      strides.push_back(dim.src / read.width);
+    }
+    const at::DimVector dense = c10::contiguous_strides(sizes);
+    const int64_t offset = block.src / read.width;
+    transfer({temporary, sizes, dense, 0}, {src.base, sizes, strides, src.offset + offset});
+    transfer({dst.base, sizes, strides, dst.offset + offset}, {temporary, sizes, dense, 0});
+  }
 }
 
 }  // namespace
@@ -82,9 +107,12 @@ void transfer(const Operand& dst, const Operand& src, bool non_blocking) {
   const layout::View written = dst.to_write(), read = src.to_read();
   auto [kind, obstacle] = way_of(dst, src, written, read, non_blocking);
   if (kind == Way::kNothing) return;
+  if (kind == Way::kShift) return shift(dst, src, written, read);
   if (kind == Way::kThroughTemporary) return transfer(dst, snapshot(src), non_blocking);
   if (kind == Way::kAsFill) {
-    obstacle = launch_fill(dst, host_element_as(src, dst.base.scalar_type()));
+    const plan::ElementBytes element = host_element_as(src, dst.base.scalar_type());
+    if (!non_blocking) wait_as_aten_does(dst.base.device());
+    obstacle = launch_fill(dst, element);
   } else if (obstacle == Reason::kCrossDevice && crosses_link(dst.base, src.base)) {
     HostMove move(dst, src, non_blocking, HostMove::kNamedOp);
     obstacle = move.obstacle() ? move.obstacle() : move.run();

@@ -16,6 +16,7 @@ struct Way {
     kNothing,  // the operands are the same data
     kDirect,
     kThroughTemporary,
+    kShift,   // block by block, through a small temporary
     kAsFill,  // a number on the CPU travels in the kernel's arguments
   };
 

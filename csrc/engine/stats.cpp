@@ -22,7 +22,7 @@ static_assert(kReasonNames.size() == static_cast<size_t>(engine::Reason::kCount)
 
 std::array<Counter, kReasonNames.size()> fallbacks;
 Counter engine_copies;
-thread_local bool is_counted = false, is_by_aten = false;
+thread_local bool is_counted = false, is_by_aten = false, is_aside = false;
 thread_local engine::Obstacle last_fallback;
 
 Counter* launches() {
@@ -33,12 +33,8 @@ Counter* launches() {
 std::mutex naming_ops;
 auto& calls = *new std::map<std::string, Counter>();
 
-void for_each_counter(const auto& visit) {
-  const std::lock_guard lock(naming_ops);
-  std::ranges::for_each(std::span(launches(), plan::all_variants().size()), visit);
-  std::ranges::for_each(fallbacks, visit);
-  std::ranges::for_each(std::views::values(calls), visit);
-  visit(engine_copies);
+void add(Counter& counter, int64_t count) {
+  if (!is_aside) counter.fetch_add(count, std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -47,15 +43,13 @@ namespace engine {
 
 const char* name_of(Reason reason) { return kReasonNames[static_cast<size_t>(reason)]; }
 
-void count_launch(const plan::Variant& variant) {
-  launches()[plan::index_of(variant)].fetch_add(1, std::memory_order_relaxed);
-}
+void count_launch(const plan::Variant& variant) { add(launches()[plan::index_of(variant)], 1); }
 
-void count_engine_copies(int64_t count) { engine_copies.fetch_add(count, std::memory_order_relaxed); }
+void count_engine_copies(int64_t count) { add(engine_copies, count); }
 
 void count_fallback(Reason reason) {
   if (is_counted) return;
-  fallbacks[static_cast<size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+  add(fallbacks[static_cast<size_t>(reason)], 1);
   last_fallback = reason;
 }
 
@@ -66,12 +60,11 @@ Counter& calls_of(const std::string& op) {
   return calls[op];
 }
 
-KeptStats::KeptStats() {
-  for_each_counter([&](const Counter& counter) { counts_[&counter] = counter; });
-}
-KeptStats::~KeptStats() {
-  for_each_counter([&](Counter& counter) { counter = counts_[&counter]; });
-}
+void count_call(Counter& calls, int change) { add(calls, change); }
+
+Aside::Aside() : was_active_(std::exchange(is_aside, true)) {}
+Aside::~Aside() { is_aside = was_active_; }
+bool Aside::is_active() { return is_aside; }
 
 Counted::Counted(Reason reason) : was_counted_(is_counted) {
   count_fallback(reason);
@@ -109,7 +102,11 @@ std::map<std::string, uint64_t> calls_by_op() {
 }
 
 void reset_stats() {
-  for_each_counter([](Counter& counter) { counter = 0; });
+  const std::lock_guard lock(naming_ops);
+  std::ranges::fill(std::span(launches(), plan::all_variants().size()), 0);
+  std::ranges::fill(fallbacks, 0);
+  std::ranges::fill(std::views::values(calls), 0);
+  engine_copies = 0;
 }
 
 }  // namespace gemscopy

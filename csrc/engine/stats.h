@@ -58,16 +58,19 @@ Obstacle take_last_fallback();
 
 using Counter = std::atomic<uint64_t>;
 Counter& calls_of(const std::string& op);
+void count_call(Counter& calls, int change = 1);
 
-// Puts all counts back as they were.
-class KeptStats {
+// While it lives, nothing that this thread does is counted or profiled.
+class Aside {
  public:
-  KeptStats();
-  KeptStats(const KeptStats&) = delete;
-  ~KeptStats();
+  Aside();
+  Aside(const Aside&) = delete;
+  ~Aside();
+
+  static bool is_active();
 
  private:
-  std::map<const Counter*, uint64_t> counts_;
+  bool was_active_;
 };
 
 // While it lives, the override hands all of this thread's calls to aten.

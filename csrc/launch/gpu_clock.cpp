@@ -58,10 +58,14 @@ bool start_gpu_clock() {
          std::ranges::all_of(kActivityKinds, [](int kind) { return cupti("cuptiActivityEnable", kind); });
 }
 
-double stop_gpu_clock() {
-  for (const int kind : kActivityKinds) cupti("cuptiActivityDisable", kind);
+double read_gpu_clock() {
   cupti("cuptiActivityFlushAll", kForcedFlush);
   return busy_nanoseconds.exchange(0) * 1e-9;
+}
+
+void stop_gpu_clock() {
+  for (const int kind : kActivityKinds) cupti("cuptiActivityDisable", kind);
+  read_gpu_clock();
 }
 
 }  // namespace gemscopy::launch

@@ -6,7 +6,9 @@ namespace gemscopy::launch {
 
 // False if there is no CUPTI, or it refuses.
 bool start_gpu_clock();
-// The seconds since the start. Work that has not ended yet is left out.
-double stop_gpu_clock();
+// The seconds since the last reading. Work that has not ended yet is left out, as is all once another client has
+// started.
+double read_gpu_clock();
+void stop_gpu_clock();
 
 }  // namespace gemscopy::launch

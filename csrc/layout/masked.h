@@ -20,6 +20,14 @@ struct Masked {
     return views.addresses[side] == views.addresses[kDst] && std::ranges::all_of(views.axes(), agrees);
   }
 
+  // Whether two of the destination's elements may be one, as in overlapping windows. Needs the normal form.
+  bool may_overlap_itself() const {
+    int64_t reach = width;
+    return std::ranges::any_of(views.axes(), [&](const Lockstep::Axis& axis) {
+      return axis.size > 1 && axis.strides[kDst] < std::exchange(reach, reach + (axis.size - 1) * axis.strides[kDst]);
+    });
+  }
+
   void normalize() {
     std::ranges::sort(views.axes(), {}, &Lockstep::Axis::strides);
     views.merge();

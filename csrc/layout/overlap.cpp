@@ -58,6 +58,17 @@ class SumSearch {
 
 bool meet(const View& a, const View& b, uint64_t b_end) { return SumSearch(a, b).may_reach(b_end - 1 - a.address); }
 
+// Whether both have the same strides, and each passes all that the smaller ones reach from a first element of `reach`
+// bytes.
+bool rise_together(const View& dst, const View& src, uint64_t reach) {
+  const Copy copy = normalize(dst, src, {.cast = 0});  // as a cast, so that elements keep their widths
+  for (const Dim& dim : copy.dims) {
+    if (dim.size > 1 && (dim.dst != dim.src || static_cast<uint64_t>(dim.dst) < reach)) return false;
+    reach += (dim.size - 1) * dim.dst;
+  }
+  return true;
+}
+
 struct Range {
   uint64_t begin, end;
   const View* view;
@@ -79,14 +90,11 @@ bool may_overlap(const View& a, const View& b) {
 }
 
 bool is_in_place(const View& dst, const View& src) {
-  const Copy copy = normalize(dst, src, {.cast = 0});  // as a cast, so that elements keep their widths
-  uint64_t reach = std::max(dst.address + dst.width, src.address + src.width) - std::min(dst.address, src.address);
-  for (const Dim& dim : copy.dims) {
-    if (dim.size > 1 && (dim.dst != dim.src || static_cast<uint64_t>(dim.dst) < reach)) return false;
-    reach += (dim.size - 1) * dim.dst;
-  }
-  return true;
+  const uint64_t end = std::max(dst.address + dst.width, src.address + src.width);
+  return rise_together(dst, src, end - std::min(dst.address, src.address));
 }
+
+bool is_shift(const View& dst, const View& src) { return dst.width == src.width && rise_together(dst, src, dst.width); }
 
 bool any_may_overlap(std::span<const View> destinations, std::span<const View> sources) {
   std::vector<Range> ranges, written, read;

@@ -12,6 +12,10 @@ bool may_overlap(const View& a, const View& b);
 // Whether each element of `dst` shares bytes with no element of `src` but its own. `src` must broadcast to `dst`.
 bool is_in_place(const View& dst, const View& src);
 
+// Whether both have the same strides, under which addresses rise with the elements' order. `src` must broadcast to
+// `dst`.
+bool is_shift(const View& dst, const View& src);
+
 // Whether any destination may overlap another destination or a source, in O(n log n).
 bool any_may_overlap(std::span<const View> destinations, std::span<const View> sources);
 

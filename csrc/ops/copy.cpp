@@ -56,7 +56,11 @@ struct CopyInPlace {
   }
 
   Tensor& run_as_aten() {
-    if (!crossing) return run();
+    try {
+      if (!crossing) return run();
+    } catch (const c10::OutOfMemoryError&) {
+      throw Declined{Reason::kOverlap};  // aten takes no temporary for one, and nothing has been written
+    }
     if (const Obstacle obstacle = crossing->run()) throw Declined{*obstacle};
     return self;
   }

@@ -69,6 +69,7 @@ std::string explain(const Tensor& dst, const Tensor& src) {
     return falls_back(*other);
   }
   text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:" : "runs on gemscopy's kernels");
+  if (kind == Way::kShift) return text.str() + "\nthe copy is a shift, so it goes in blocks through a small temporary";
   const Distinct distinct(src);
   if (kind == Way::kThroughTemporary) {
     const auto compact_strides = c10::contiguous_strides(distinct.sizes);

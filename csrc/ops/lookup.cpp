@@ -1,4 +1,5 @@
 // index_select, embedding and gather, under the override alone.
+#include <ATen/native/CanUse32BitIndexMath.h>
 #include <ATen/ops/embedding_ops.h>
 #include <ATen/ops/gather_ops.h>
 #include <ATen/ops/index_select_ops.h>
@@ -23,8 +24,21 @@ struct Lookup : Body {
   void write(const Tensor& dst) const { job.look_up(dst, like); }
 };
 
-struct IndexSelect : Lookup {
-  IndexSelect(const Tensor& self, int64_t dim, const Tensor& index) : Lookup(self, slices_along(self, dim, index)) {
+// aten's kernel for few indices counts in 32 bits where the tensors allow it, and then drops an index's upper half.
+struct SelectSlices : Lookup {
+  using Lookup::Lookup;
+
+  void write(const Tensor& dst) {
+    const Tensor& index = job.keys[0].index;
+    const auto fits = [](const Tensor& tensor) { return at::native::canUse32BitIndexMath(tensor); };
+    job.reads_low_words = index.numel() <= kFewIndices && fits(dst) && fits(like) && fits(index);
+    Lookup::write(dst);
+  }
+};
+
+struct IndexSelect : SelectSlices {
+  IndexSelect(const Tensor& self, int64_t dim, const Tensor& index)
+      : SelectSlices(self, slices_along(self, dim, index)) {
     TORCH_CHECK(self.dim() != 0 || index.numel() == 1);
     if (self.dim() != 0) sizes = job.sizes;
     nested_writes = 1 + (index.numel() > kFewIndices);
@@ -39,11 +53,11 @@ struct Gather : Lookup {
 };
 
 // aten's kernel calls index_select between two views. Standing in for it saves those, and a copy of strided indices.
-struct Embedding : Lookup {
+struct Embedding : SelectSlices {
   Embedding(const Tensor& weight, const Tensor& indices, const c10::SymInt& /*padding_idx*/, bool, bool)
-      : Lookup(weight, {at::DimVector(indices.sizes()),
-                        at::DimVector(indices.dim()),
-                        {{indices, at::DimVector(indices.strides()), 0}}}) {
+      : SelectSlices(weight, {at::DimVector(indices.sizes()),
+                              at::DimVector(indices.dim()),
+                              {{indices, at::DimVector(indices.strides()), 0}}}) {
     TORCH_CHECK(weight.dim() == 2 && is_index_dtype(indices) && weight.size(0) != 0);
     job.sizes.push_back(weight.size(1));
     job.table_strides.push_back(weight.stride(1));

@@ -31,10 +31,11 @@ struct MaskedFill : Body {
     value_tensor = &value;
   }
 
-  // aten waits for a value on the GPU, to check its range. One of the right dtype needs no check, so it stays there.
+  // aten fetches a value on the GPU, to check its range. One of the right dtype needs no check, so during a capture it
+  // stays there. See Note [Waits].
   Route route() {
     if (value_tensor != nullptr && value_tensor->device() == like.device() && value_tensor->scalar_type() == dtype &&
-        !value_tensor->is_alias_of(like)) {
+        !value_tensor->is_alias_of(like) && is_capturing(like.device())) {
       read.push_back({value_tensor});
       value = *std::exchange(value_tensor, nullptr);
     } else if (value_tensor == nullptr && is_number(dtype)) {

@@ -150,6 +150,7 @@ std::optional<Lockstep> bring_mask_together(Masked& job, const Thresholds& tuned
 }
 
 void add_best_masked(Masked job, const Constants& constants, const Thresholds& tuned, Plan& plan) {
+  if (job.may_overlap_itself()) return add_masked_elements(job, constants, /*waits=*/true, plan);
   if (job.views.count() >= tuned.transposed_source && job.width < 8) transpose_first(job, tuned, plan);
   if (add_masked_vectors(job, constants, plan)) return;
   if (joining_pays(job, tuned) && add_masked_joined(job, constants, plan)) return;

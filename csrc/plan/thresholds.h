@@ -13,7 +13,8 @@ namespace gemscopy::plan {
   X(medium_copy, kNothing, 1 << 20)                                                                                    \
   X(ragged_tile_copy, kNothing, 1 << 21)                                                                               \
   X(large_copy, kNothing, 1 << 23)                                                                                     \
-  X(cached_bytes, kCache, 1 << 20) /* a smaller copy's scattered reads cost little */                                  \
+  X(cached_bytes, kCache, 1 << 20)  /* a smaller copy's scattered reads cost little */                                 \
+  X(shift_bytes, kNothing, 1 << 24) /* the temporary of a shift, small enough to stay in the cache */                  \
   /* When reading in the destination's order is slow. See reads.h. */                                                  \
   X(some_fetches, kNothing, 1.6)                                                                                       \
   X(many_fetches, kNothing, 3.2)                                                                                       \

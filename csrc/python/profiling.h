@@ -2,34 +2,60 @@
 #pragma once
 
 #include <pybind11/functional.h>
+#include <sys/syscall.h>
 #include <torch/csrc/jit/python/pybind_utils.h>
+#include <unistd.h>
 
 #include "dispatch/profiling.h"
 
 namespace gemscopy::python {
 
-inline py::object& observer() {
-  static auto& only = *new py::object();  // must not be freed after Python has gone
+// Never freed, since Python may have gone by then. The GIL guards it.
+struct Observers {
+  py::object observe;
+  py::object set_frame_hook;  // Dynamo's, which would compile the observer. It may be None
+};
+
+inline Observers& observers() {
+  static auto& only = *new Observers();
   return only;
 }
 
-inline void tell_observer(const c10::OperatorHandle& op, const torch::jit::Stack& arguments, const char* reason) {
+// The observer lets out only what the program's own code has raised inside it, as a signal's handler does. Without us
+// that would have come once the op had returned, so it comes then.
+inline void raise_later(py::error_already_set& error) {
+  const auto raise = [](void* pending) {
+    std::unique_ptr<py::error_already_set>(static_cast<py::error_already_set*>(pending))->restore();
+    return -1;
+  };
+  const bool is_main_thread = syscall(SYS_gettid) == getpid();
+  auto pending = std::make_unique<py::error_already_set>(error);
+  if (is_main_thread && Py_AddPendingCall(raise, pending.get()) == 0) return void(pending.release());
+  PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), error.type().ptr());
+}
+
+inline void tell_observer(const c10::OperatorHandle& op, const torch::jit::Stack& arguments, const char* reason,
+                          bool had_new_pages) {
   const py::gil_scoped_acquire gil;
+  const auto [observe, set_frame_hook] = observers();
+  const py::object hook = set_frame_hook.is_none() ? py::none() : set_frame_hook(py::none());
   try {
     py::list values;
     for (const c10::IValue& argument : arguments) values.append(torch::jit::toPyObject(argument));
-    observer()(op.operator_name().name, op.operator_name().overload_name, values, reason);
+    observe(op.operator_name().name, op.operator_name().overload_name, values, reason, had_new_pages);
   } catch (py::error_already_set& error) {
-    // The call has succeeded, so it must not raise. An interrupt comes again once it has returned.
-    error.matches(PyExc_KeyboardInterrupt) ? PyErr_SetInterrupt() : error.discard_as_unraisable("gemscopy's profiler");
+    raise_later(error);
   }
+  if (!hook.is_none()) set_frame_hook(hook);
 }
 
 inline void def_profiling(py::module_ m) {
-  m.def("observe", [](py::object function) {
-    if (!function.is_none()) observer() = function;
-    dispatch::observe(function.is_none() ? nullptr : tell_observer);
+  m.def("observe", [](py::object observe, py::object set_frame_hook) {
+    observers() = {std::move(observe), std::move(set_frame_hook)};
+    dispatch::observe(tell_observer);
   });
+  m.def("stop_observing", [] { dispatch::observe(nullptr); });
+  m.def("read_gpu_clock", &dispatch::read_gpu_clock);
   m.def("run_aside", &dispatch::run_aside);
   m.def("start_gpu_clock", &dispatch::start_gpu_clock);
   m.def("stop_gpu_clock", &dispatch::stop_gpu_clock);

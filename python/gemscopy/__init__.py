@@ -16,6 +16,7 @@ from ._inspect import stats as stats
 from ._ops import *  # noqa: F403
 from ._override import disable as disable
 from ._override import enable as enable
+from ._override import enabled_ops as enabled_ops
 from ._override import is_enabled as is_enabled
 from ._override import override as override
 from ._profiler import Report as Report

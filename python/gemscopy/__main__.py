@@ -97,7 +97,8 @@ def main() -> int:
         print(_native.PACKAGE / "cmake")
         return 0
     if _native.failure is not None:
-        return 1  # the import has said why
+        print(_native.failure, file=sys.stderr)  # the warning at import may have been filtered out
+        return 1
     gemscopy.disable()  # or GEMSCOPY_ENABLE would compare us with ourselves
     record = _native.build_record()
     print(f"gemscopy {gemscopy.__version__}, built for torch {record['torch']}; running on torch {torch.__version__}")

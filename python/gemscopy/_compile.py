@@ -8,13 +8,16 @@ from types import ModuleType
 from typing import Any
 
 from . import _native
+from ._optional import optional
 
+FUSION = "the fusing of named ops under torch.compile"
 # Inductor imports this after its lowerings, and before it lowers a graph.
 TRIGGER = "torch._inductor.graph"
 
 
 def _teach_inductor() -> None:
-    importlib.import_module("gemscopy._lowerings")
+    with optional(FUSION):
+        importlib.import_module("gemscopy._lowerings")
 
 
 class _AfterImport:
@@ -23,6 +26,8 @@ class _AfterImport:
             return None
         sys.meta_path.remove(self)
         spec: Any = importlib.util.find_spec(name)
+        if spec is None:
+            return None
         execute = spec.loader.exec_module
 
         def execute_and_teach(module: ModuleType) -> None:

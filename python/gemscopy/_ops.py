@@ -9,14 +9,12 @@ from typing import Any, overload
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.compiler import is_dynamo_compiling
-from torch.jit._builtins import _register_builtin
 
 from . import _arguments as checked
 from . import _native
 from ._native import module as fast
+from ._optional import optional
 
 __all__ = [
     "as_strided_copy",
@@ -34,11 +32,18 @@ __all__ = [
 
 Number = bool | int | float | complex
 
+_TRACING_TENSORS: tuple[type, ...] = ()
+with optional("the tracing of named ops on fake tensors"):
+    from torch._subclasses.fake_tensor import FakeTensor
+    from torch._subclasses.functional_tensor import FunctionalTensor
+
+    _TRACING_TENSORS = FakeTensor, FunctionalTensor
+
 
 def _knows_only_aten(value: object) -> bool:
     """Whether this is a subclass, such as DTensor, that implements ops itself."""
     kind = type(value)
-    if not issubclass(kind, Tensor) or issubclass(kind, (FakeTensor, FunctionalTensor)):
+    if not issubclass(kind, Tensor) or issubclass(kind, _TRACING_TENSORS):
         return False
     return kind.__torch_dispatch__ is not Tensor.__torch_dispatch__
 
@@ -187,9 +192,12 @@ def foreach_copy_(dsts: Sequence[Tensor], srcs: Sequence[Tensor], non_blocking: 
 
 def _register_with_torchscript() -> None:
     """TorchScript cannot compile these bodies, so a scripted call becomes the op itself."""
+    from torch.jit._builtins import _register_builtin
+
     namespace = "gemscopy" if _native.failure is None else "aten"
     for name in __all__:
         _register_builtin(globals()[name], f"{namespace}::{'_' if name.startswith('foreach_') else ''}{name}")
 
 
-_register_with_torchscript()
+with optional("the scripting of gemscopy's functions"):
+    _register_with_torchscript()

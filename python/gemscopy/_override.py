@@ -23,10 +23,10 @@ def _names(argument: str, value: Names) -> list[str]:
 
 
 def enable(*, only: Names = None, exclude: Names = None) -> None:
-    """Turns the override on for the whole process. Switch only while no other thread runs torch ops.
+    """Turns the override on for the whole process. Any thread may switch at any time.
 
     `only` and `exclude` choose ops by aten's names, such as "cat", and copies between the host and a GPU by "host".
-    Without either, GEMSCOPY_EXCLUDE does.
+    A name covers all of an op's forms. Without either, GEMSCOPY_EXCLUDE does.
     """
     if only is None and exclude is None:
         _native.module.enable()
@@ -36,7 +36,7 @@ def enable(*, only: Names = None, exclude: Names = None) -> None:
 
 
 def disable() -> None:
-    """Gives aten its own kernels back."""
+    """Hands every call to aten again."""
     _native.module.disable()
 
 
@@ -45,9 +45,21 @@ def is_enabled() -> bool:
     return _native.module.is_enabled() is True
 
 
+def enabled_ops() -> list[str] | None:
+    """The names of the ops that the override serves now, or None while it is off."""
+    names: list[str] | None = _native.module.enabled_ops() if _native.failure is None else None
+    return names
+
+
+def current_choice() -> tuple[Names, Names] | None:
+    """The `only` and `exclude` in force."""
+    choice: tuple[Names, Names] | None = _native.module.current_choice() if _native.failure is None else None
+    return choice
+
+
 @contextlib.contextmanager
 def _switched(only: Names, exclude: Names) -> Iterator[None]:
-    earlier = _native.module.current_choice() if is_enabled() else None
+    earlier = current_choice()
     enable(only=only, exclude=exclude)
     try:
         yield

@@ -57,4 +57,7 @@ def obey_arguments() -> argparse.Namespace:
     if options.profile or out:
         os.environ.pop(RANK_PROCESS, None)
         os.environ.update({PROFILED_PROCESS: str(os.getpid()), PROFILE_OUT: str(out.resolve()) if out else ""})
+        path = [str(Path(__file__).resolve().with_name("_exit_hook")), os.environ.get("PYTHONPATH")]
+        if not (sys.flags.ignore_environment or sys.flags.no_site):
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])

@@ -1,12 +1,11 @@
 """`only`, `exclude` and GEMSCOPY_EXCLUDE, and the counts by op."""
 
-import re
-
 import pytest
 import torch
 
 import gemscopy
-from support.dispatcher import aten_registrations, replaced_ops
+from support.backends import activity
+from support.dispatcher import replaced_ops
 
 
 def served(kernels):
@@ -23,11 +22,10 @@ def _off_afterwards(kernels):
 
 
 def test_blocks_choose_ops_and_restore_the_earlier_choice(kernels):
-    before = aten_registrations()
     gemscopy.enable(exclude=["flip", "clone"])
     assert served(kernels) == {"cat", "roll"}
     with gemscopy.override(only="flip"):
-        assert served(kernels) == {"flip"} and aten_registrations()["cat"] == before["cat"]
+        assert served(kernels) == {"flip"} and gemscopy.enabled_ops() == ["flip"]
         with gemscopy.override():
             assert served(kernels) == {"cat", "flip", "roll"}
         with gemscopy.override(only=("cat", "roll"), exclude={"roll"}):
@@ -37,16 +35,56 @@ def test_blocks_choose_ops_and_restore_the_earlier_choice(kernels):
         assert served(kernels) == {"flip"}
     assert served(kernels) == {"cat", "roll"}
     gemscopy.disable()
-    assert aten_registrations() == before
+    assert served(kernels) == set() and gemscopy.enabled_ops() is None
+
+
+def test_enabled_ops_lists_every_name(kernels):
+    with gemscopy.override():
+        assert gemscopy.enabled_ops() == sorted({name.split(".")[0] for name in replaced_ops()} | {"host"})
+    with gemscopy.override(exclude=["host"]):
+        assert {"copy_", "host"} & set(gemscopy.enabled_ops()) == {"copy_"}
+
+
+@pytest.mark.parametrize("name", ["masked_fill", "masked_fill_", "scatter", "scatter_", "index_copy", "index_fill"])
+def test_a_name_covers_all_forms(kernels, name):
+    x, index, stem = kernels.arange(4), kernels.tensor([1]), name.removesuffix("_")
+    arguments = (x > 1, 7) if stem == "masked_fill" else (0, index, 7 if stem == "index_fill" else x[:1] + 1)
+    for choice, is_served in (({"exclude": [name]}, False), ({"only": [name]}, True)):
+        for form in (stem, f"{stem}_"):
+            with gemscopy.override(**choice), activity() as seen:
+                getattr(x, form)(*arguments)
+            assert any("masked" in kernel or "indexed" in kernel for kernel in seen.kernels) == is_served
+
+
+@pytest.mark.parametrize(
+    ("text", "ops"),
+    [
+        *((text, ["cat"]) for text in ("aten::cat", "aten.cat", "Cat", "cat.out", " CAT ", "torch.cat", "cat.default")),
+        ("torch.ops.aten.cat.out", ["cat"]),
+        ("where.self", ["where"]),
+        ("Tensor.index_put_", ["_index_put_impl_"]),
+        ("chunk-cat", ["_chunk_cat"]),
+        ("cat; flip", ["cat", "flip"]),
+        ("['cat', 'flip']", ["cat", "flip"]),
+    ],
+)
+def test_names_as_users_type_them(kernels, monkeypatch, text, ops):
+    with gemscopy.override():
+        every = set(gemscopy.enabled_ops())
+    gemscopy.enable(only=text)
+    assert gemscopy.enabled_ops() == ops
+    monkeypatch.setenv("GEMSCOPY_EXCLUDE", text)
+    gemscopy.enable()
+    assert every - set(gemscopy.enabled_ops()) == set(ops)
 
 
 @pytest.mark.parametrize("argument", ["only", "exclude"])
-def test_an_unknown_name_lists_the_known_ones_and_changes_nothing(kernels, argument):
-    known = {name.split(".")[0] for name in replaced_ops()} | {"host"}
+def test_an_unknown_name_gets_the_nearest_and_changes_nothing(kernels, argument):
     gemscopy.enable(only=["flip"])
-    with pytest.raises(ValueError, match=f"{argument} holds 'catt'") as error:
-        gemscopy.enable(**{argument: ["cat", "catt"]})
-    assert set(re.findall(r"\w+", str(error.value).partition("known ops are")[2])) == known
+    for typo, advice in (("catt", "nearest is 'cat'"), ("maskedfil", "'masked_fill'"), ("matmul", "enabled_ops")):
+        with pytest.raises(ValueError, match=f"{argument} holds '{typo}'.*{advice}") as error:
+            gemscopy.enable(**{argument: ["cat", typo]})
+        assert len(str(error.value)) < 200
     with (
         pytest.raises(ValueError, match="'stack', which is served through cat"),
         gemscopy.override(**{argument: ["stack"]}),

@@ -5,6 +5,7 @@ import torch
 from torch._inductor.utils import run_and_get_code
 
 import gemscopy
+from fuzzer import compiled
 from support.backends import activity
 from support.processes import python
 from support.tensors import assert_same_tensor
@@ -34,7 +35,7 @@ def product_then_sum(x):
 
 def pieces(x):
     left, right = gemscopy.split_with_sizes_copy(x, [8, 8], 1)
-    return gemscopy.stack([right, left]).abs()
+    return gemscopy.stack([right, left]) * 2
 
 
 def constants(x):
@@ -68,6 +69,28 @@ def test_our_kernel_stays(kernels, program):
     with activity() as seen:
         assert compiled_and_eager(kernels, program, torch.randn(33, 16, device=kernels.device)) == 1
     assert seen.launches == 2
+
+
+def test_integers_that_pass_for_nans_keep_their_bits_in_a_fused_cat(kernels):
+    def pack(ids):
+        return gemscopy.cat([(ids - 1).view(torch.float32), ids * 2.5])
+
+    assert compiled_and_eager(kernels, pack, kernels.arange(8, dtype=torch.int32) - 4) == 0
+
+
+@pytest.mark.parametrize("value", [-0.0, -1e-60, 1e-40, float("nan")])
+def test_a_constant_that_a_compiler_may_change_keeps_our_kernel(kernels, value):
+    def program(x):
+        filled = torch.ops.gemscopy.fill(x, value)
+        return gemscopy.cat([filled, x * 2]).view(torch.int32) + 1
+
+    assert compiled_and_eager(kernels, program, kernels.arange(8)) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(len(compiled.DTYPES)))
+def test_random_functions_keep_every_bit(kernels, seed):
+    assert not "\n".join(compiled.run_case(seed, kernels.device, 24))
 
 
 @pytest.mark.slow

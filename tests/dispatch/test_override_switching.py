@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from pathlib import Path
 
 import pytest
 import torch
@@ -9,20 +10,78 @@ import torch
 import gemscopy
 from support.backends import activity
 from support.dispatcher import aten_registrations, replaced_ops
+from support.links import BUILT_ARCH
+from support.processes import WITH_SUPPORT, python
 
 
-def test_blocks_nest_and_restore_the_dispatcher(kernels):
-    before = aten_registrations()
+def test_blocks_nest_and_leave_the_dispatcher_alone_after_the_first(kernels):
     with gemscopy.override():
+        registered = aten_registrations()
         with gemscopy.override():
             gemscopy.enable()
-            assert aten_registrations() != before
-        assert gemscopy.is_enabled()
-    assert not gemscopy.is_enabled() and aten_registrations() == before
+        assert gemscopy.is_enabled() and aten_registrations() == registered
+    assert not gemscopy.is_enabled() and aten_registrations() == registered
     with pytest.raises(KeyError), gemscopy.override():
         raise KeyError
     gemscopy.disable()
-    assert not gemscopy.is_enabled() and aten_registrations() == before
+    assert not gemscopy.is_enabled() and aten_registrations() == registered
+
+
+# Each call of a list op makes thousands of calls of replaced ops without the GIL. The stand-in driver runs no kernel.
+BESIDE_THREADS = """
+    import os, sys, threading, time, torch, gemscopy
+    from support.links import stand_in_driver
+    device, processes, seconds = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
+    torch.set_num_threads(1)
+    if device == "cpu":
+        gemscopy._C.seam.substitute(cpu_as_gpu=0, driver=stand_in_driver()[0])
+
+    def switch_beside_threads():
+        rows, is_done = list(torch.ones(2000, 4, 4, device=device)[:, ::2]), False
+        calls = [
+            lambda: torch._foreach_zero_(rows),
+            lambda: torch._foreach_copy_([row.mT for row in rows[:1000]], [row.mT.half() for row in rows[1000:]]),
+            lambda: torch.nn.utils.rnn.pad_sequence(rows, padding_value=2),
+            lambda: torch.column_stack(rows).flip(0),
+        ]
+
+        def work(call):
+            while not is_done:
+                call()
+
+        threads = [threading.Thread(target=work, args=[call]) for call in calls]
+        for thread in threads:
+            thread.start()
+        time.sleep(0.02)
+        until = time.time() + seconds
+        while True:
+            with gemscopy.override():
+                time.sleep(0.0005)
+            if time.time() > until:
+                break
+        is_done = True
+        for thread in threads:
+            thread.join()
+        return gemscopy.stats()["launches"]
+
+    statuses = []
+    for _ in range(processes):
+        if (child := os.fork()) == 0:
+            os._exit(0 if switch_beside_threads() else 3)
+        statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    assert 0 in statuses and set(statuses) <= {0, 3}, statuses
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("device", "processes", "seconds"),
+    [("cpu", 1, 3), ("cpu", 200, 0), pytest.param("cuda", 2, 2, marks=pytest.mark.gpu)],
+    ids=["for seconds", "the first time", "on a GPU"],
+)
+def test_switching_beside_working_threads(device, processes, seconds):
+    settings = {"STAND_IN_LOGS": "0", "STAND_IN_ARCH_0": BUILT_ARCH}
+    python(BESIDE_THREADS, device, processes, seconds, env=WITH_SUPPORT | settings)
 
 
 def test_no_replaced_op_is_a_composite_above_autograd(kernels):
@@ -75,7 +134,8 @@ CALLS = {
 
 @pytest.fixture(params=CALLS)
 def others(request, kernels):
-    before = torch._C._dispatch_dump(f"aten::{request.param}")
+    with gemscopy.override():
+        before = torch._C._dispatch_dump(f"aten::{request.param}")
     libraries = [OtherLibrary(request.param, kernels.device.upper()) for _ in range(2)]
     yield libraries
     for library in libraries:
@@ -105,23 +165,42 @@ def test_every_order_of_registering_and_removing(kernels, others):
             assert_works(first.op, kernels)
 
 
-def test_the_kernel_beneath_ours_goes_while_another_is_on_top(kernels, others):
-    beneath, above = others
-    beneath.add()
-    gemscopy.enable()
-    above.add()
-    beneath.remove()
-    assert_works(above.op, kernels)
-    gemscopy.disable()
-    assert_works(above.op, kernels)
-    assert (beneath.calls, above.calls) == (0, 4)
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_kernels_that_were_there_before_ours(device):
+    """They get what we do not serve, and may go while another is on top."""
+    source = f"""
+        import contextlib, gemscopy
+        from support.backends import Backend
+        from support.interpreter import interpreted
+        from test_override_switching import CALLS, OtherLibrary, assert_works
+        kernels = Backend({"cuda" if device == "cuda" else "interpreter"!r})
+        for op in CALLS:
+            with interpreted() if kernels.device == "cpu" else contextlib.nullcontext():
+                beneath, above = (OtherLibrary(op, kernels.device.upper()) for _ in range(2))
+                beneath.add()
+                gemscopy.enable(only=[*CALLS][: [*CALLS].index(op) + 1])
+                assert_works(op, kernels)
+                assert beneath.calls == 1
+                gemscopy.disable()
+                assert_works(op, kernels)
+                assert beneath.calls == 3
+                above.add()
+                beneath.remove()
+                assert_works(op, kernels)
+                assert (beneath.calls, above.calls) == (3, 2)
+                above.remove()
+    """
+    python(source, env=WITH_SUPPORT, cwd=Path(__file__).parent)
 
 
-def test_calls_that_we_do_not_serve_reach_the_kernel_beneath(kernels, others):
-    others[0].add()
-    gemscopy.enable()
-    assert_works(others[0].op, kernels)
-    assert others[0].calls == 1
+@pytest.mark.parametrize("others", ["clone"], indirect=True)
+def test_a_later_kernel_for_all_devices_gets_what_we_do_not_serve(kernels, others):
+    others[0].key = "XPU"  # which has only aten's kernel for all devices
+    others[0].fetch()
+    others[0].register("CompositeExplicitAutograd")
+    assert_works("clone", kernels)
+    assert others[0].calls == 2
 
 
 def test_ours_stays_under_another_kernel(kernels, others):
@@ -141,4 +220,4 @@ def test_a_handle_on_our_kernel_outlives_the_override(kernels, others):
     assert_works(others[0].op, kernels)
     gemscopy.enable()
     assert_works(others[0].op, kernels)
-    assert others[0].calls == 3
+    assert others[0].calls == 4

@@ -6,6 +6,8 @@ import torch
 import gemscopy
 from support.backends import on_kernels
 from support.oracle import assert_refused
+from support.processes import python
+from support.seam import substituted
 
 O = torch.ops.gemscopy  # noqa: E741
 
@@ -116,6 +118,47 @@ def test_a_temporary_holds_only_distinct_elements(kernels, src, distinct):
         gemscopy.copy_(m[:, :50], src(m))
     sizes = [event.nbytes() for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
     assert max(sizes) == (4 * distinct if kernels.device == "cpu" else 512) and torch.equal(m[:, :50], expected)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (lambda m: m[..., 1:], lambda m: m[..., :-1]),
+        (lambda m: m[:, 3:, :-2], lambda m: m[:, :-3, 2:]),
+        (lambda m: m[1:, :, ::2].permute(2, 0, 1), lambda m: m[:-1, :, ::2].permute(2, 0, 1)),
+        (lambda m: m.view(-1)[2::2], lambda m: m.view(-1)[:-2:2]),
+        (lambda m: m.view(torch.int32)[..., 1:], lambda m: m[..., :-1]),
+        (lambda m: m[..., 1:], lambda m: m[..., :-1]._neg_view()),
+    ],
+)
+def test_a_shift_takes_a_bounded_temporary(backend, first, second, step):
+    actual, expected = backend.arange(5, 12, 50), backend.arange(5, 12, 50)
+    (dst, src), (wanted, source) = ([first(m), second(m)][::step] for m in (actual, expected))
+    wanted.copy_(source.clone())
+    with substituted(thresholds={"shift_bytes": 1024}):
+        assert "shift" in gemscopy.explain(dst, src) or src.is_neg() or dst.is_neg()
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+            gemscopy.copy_(dst, src)
+    sizes = [event.nbytes() for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
+    assert max(sizes) == 1024 and torch.equal(actual, expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+def test_overlap_does_not_run_out_of_memory_under_the_override():
+    source = """
+        import torch, gemscopy
+        torch.cuda.set_per_process_memory_fraction(500 * 2**20 / torch.cuda.get_device_properties(0).total_memory)
+        x = torch.arange(512.0, device="cuda").repeat(400, 512, 1)
+        gemscopy.enable()
+        x[..., 1:].copy_(x[..., :-1])
+        assert not gemscopy.stats()["fallbacks"] and torch.cuda.max_memory_allocated() <= x.nbytes + 2**26
+        assert all((plane[:, 1:] == torch.arange(511, device="cuda")).all() for plane in x)
+        x[:, 1:, 1:].copy_(x[:, 1:, 1:].mT)
+        assert gemscopy.stats()["fallbacks"] == {"overlap": 1}
+    """
+    python(source)
 
 
 def test_cat_leaves_an_input_that_is_already_in_its_place(kernels):

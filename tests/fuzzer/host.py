@@ -59,7 +59,7 @@ def run_case(seed, device, most_elements):
     count, dtypes = rng.choice([2, 5, 30]) if is_list else 1, (draw.dtype(0.3), draw.dtype(0.1))
     draw.most = math.ceil(max(draw.most, 1000) / count)
     pairs = [draw_pair(draw, draw.shape() or (3,), dtypes) for _ in range(count)]
-    # A named op takes a 0-dim source without a wait.
+    # A named op takes a 0-dim source as a fill.
     if any(not src.shape or src.end == 0 or dst.end == 0 for (_, dst), (_, src) in pairs) or not is_plain(dtypes):
         return run_case(seed + 2**50, device, most_elements)
     torch.manual_seed(seed)

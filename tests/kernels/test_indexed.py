@@ -179,7 +179,16 @@ def test_the_ends_of_the_range_are_inside(kernels, name):
 
 
 def outside(name):
-    return 40, -41 if BAD_INDEX_CALLS[name][1] else -1, 2**32 + 1, -(2**63)
+    far = (2**32 + 40, 2**31) if name == "index_select_of_few" else (2**32 + 1, -(2**63))
+    return 40, -41 if BAD_INDEX_CALLS[name][1] else -1, *far
+
+
+@pytest.mark.parametrize("call", [lambda x, i: x.index_select(0, i), lambda x, i: F.embedding(i, x)])
+def test_among_few_indices_only_the_low_32_bits_count_as_in_aten(kernels, call):
+    x, index = kernels.arange(5, 3), kernels.tensor([[2**32 + 1, 0], [4, 0], [-(2**63), 0]])[:, 0]
+    with gemscopy.override(), on_kernels():
+        actual = call(x, index)
+    assert torch.equal(actual, call(x, index if x.is_cuda else index % 2**32))
 
 
 @pytest.mark.parametrize("kernels", ["interpreter"], indirect=True)

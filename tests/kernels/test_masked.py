@@ -112,3 +112,15 @@ def test_in_place_only_the_masked_rows_are_touched(kernels):
     finally:
         program.readable = program.stores = None
     assert torch.equal(target, 1.0 + mask.expand(9, 64))
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize(("size", "step"), [(8, 2), (16, 4), (32, 16), (7, 6)])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+def test_overlapping_windows_lose_no_write(kernels, dtype, size, step, scale):
+    base = torch.zeros(8, 400, dtype=dtype, device=kernels.device)
+    places = torch.arange(base.numel(), device=kernels.device).view_as(base).unfold(1, size, step)
+    mask = torch.rand(places.shape, device=kernels.device) < 0.2
+    with gemscopy.override(), on_kernels(), planned_as_larger(scale):
+        base.unfold(1, size, step).masked_fill_(mask, 1)
+    assert torch.equal(base.flatten().nonzero().flatten(), places[mask].unique())

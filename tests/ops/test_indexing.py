@@ -72,7 +72,7 @@ def test_results_are_laid_out_as_fake_cuda_tensors_are(kernels, name):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", SERVED)
-def test_can_be_captured_and_so_never_waits(name):
+def test_can_be_captured(name):
     x, i = operands("cuda")
     graph = torch.cuda.CUDAGraph()
     with gemscopy.override(), on_kernels(), torch.cuda.graph(graph):
@@ -84,12 +84,34 @@ def test_can_be_captured_and_so_never_waits(name):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("name", [*SERVED, "named copy_"])
+def test_waits_exactly_where_aten_does(name):
+    """A program may read an earlier download after such a call, and never know that it leans on the wait."""
+    x, i = operands("cuda")
+    calls = [SERVED[name]] * 2 if name in SERVED else [lambda x, i: x.copy_(2), lambda x, i: gemscopy.copy_(x, 2)]
+    has_waited = []
+    for switch, call in zip((contextlib.nullcontext, gemscopy.override), calls, strict=True):
+        with switch():
+            call(x, i)  # loading a kernel would wait
+            torch.cuda._sleep(400_000_000)
+            (slept := torch.cuda.Event()).record()
+            call(x, i)
+        has_waited.append(slept.query())
+    assert has_waited[0] == has_waited[1]
+    assert has_waited[0] or name not in (
+        "assignment_of_a_number",
+        "masked_fill_from_a_tensor",
+        "where_of_a_host_tensor",
+    )
+
+
+@pytest.mark.gpu
 def test_indices_from_the_host():
     x, _ = operands("cuda")
     for call in (lambda: x[[0, 2]], lambda: x[torch.tensor([1, -1]), :, [0, 2]], lambda: assigned(x, [0, 2], 7)):
         with gemscopy.override(), activity() as seen:
             actual = call()
-        assert seen.ran("indexed") and set(seen.fallbacks) <= {"cross_device"}
+        assert seen.ran("indexed") and set(seen.fallbacks) <= {"too_small"}
         assert_same_tensor(actual, call())
 
 

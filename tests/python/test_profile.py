@@ -1,16 +1,23 @@
 """gemscopy.profile(). Its times are shown by the benchmark; these tests look at all else."""
 
+import dataclasses
 import json
+import mmap
+import signal
 import sys
+from unittest import mock
 
 import pytest
 import torch
 
 import gemscopy
 from benchmarks import random_calls
-from gemscopy._profiler import arguments, recorder, replay
+from gemscopy._profiler import arguments, gpu_clock, recorder, replay, scratch
 from gemscopy._profiler.gpu_clock import Busy
 from support.backends import activity
+from support.links import BUILT_ARCH
+from support.processes import WITH_SUPPORT, python
+from support.tensors import meta
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +75,99 @@ def test_a_sample_is_bounded_and_spreads_over_its_tensor(count):
     assert sample.numel() == min(count, 1024) and (scratch > 0).all() and (scratch - index).abs().max() <= count / 16
 
 
+def test_sampling_a_transposed_mask_copies_only_the_sample():
+    mask = (torch.rand(3, 700, 900) < 0.5).permute(2, 0, 1)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+        sample = arguments.take_sample(mask, 4096)
+    sizes = [event.nbytes() for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
+    assert max(sizes) == sample.numel() == 4096 and torch.equal(sample[0], mask[0, 0, :128])
+
+
+def view_of(tensor, device="cpu"):
+    return dataclasses.replace(arguments.View.of(tensor), device=torch.device(device))
+
+
+def test_scratch_drops_wide_gaps_and_keeps_alignment():
+    whole = meta(32, 2**30 + 3)
+    views = [view_of(tensor) for tensor in (whole[:, 5:24581], whole[:1, :100], whole[-1:, -100:].T)]
+    for view, tensor in zip(views, scratch.Scratch(views).values, strict=True):
+        assert tensor.shape == view.shape and tensor.untyped_storage().nbytes() <= view.nbytes + 33 * 256
+        assert [stride % 64 for stride in tensor.stride()] == [stride % 64 for stride in view.stride]
+        assert tensor.data_ptr() % 256 == view.offset % 256 and tensor.is_contiguous() == (view is not views[0])
+    with pytest.raises(scratch.TooLargeError):
+        scratch.Scratch([view_of(meta(2**22, 2**10)[:, 0])])
+
+
+@pytest.mark.parametrize("shape", [(2**32,), (2, 2**31), (2**20, 2**12)])
+@pytest.mark.parametrize("is_list", [False, True])
+def test_a_large_host_copy_is_replayed_in_part(shape, is_list):
+    dst, src = view_of(meta(*shape)), view_of(meta(shape[-1]))
+    (dsts, srcs, _), share = scratch.share_of_host_copy(((dst,) * 3, (src,) * 3, True) if is_list else (dst, src, True))
+    part, source = (dsts[0], srcs[0]) if is_list else (dsts, srcs)
+    assert part.nbytes == scratch.LARGEST_HOST_COPY == share * dst.nbytes * (3 if is_list else 1)
+    assert source.shape == part.shape[-1:]
+
+
+def test_a_download_into_new_memory_is_replayed_into_new_memory(link, monkeypatch):
+    dropped, drop = [], scratch.Scratch.drop_host_pages
+    monkeypatch.setattr(scratch.Scratch, "drop_host_pages", lambda self: dropped.append(drop(self)))
+    gpu, host = link.to_gpu(torch.ones(2**20)), torch.frombuffer(mmap.mmap(-1, 2**22), dtype=torch.float32)
+    if link.device == "cpu":
+        link.declare(host, "pageable")
+    for is_new in (True, False):
+        dropped.clear()
+        with gemscopy.profile() as report:
+            host.copy_(gpu)
+        assert rows(report) == {"copy_": (1, 2**22)} and bool(dropped) == is_new
+
+
+class Stop(RuntimeError):
+    pass
+
+
+@pytest.mark.parametrize("error", [SystemExit(3), KeyboardInterrupt(), RuntimeError("mine"), TypeError(), Stop()])
+def test_what_a_signal_handler_raises_inside_the_observer_comes_after_the_op(kernels, monkeypatch, error):
+    def handler(*_):
+        raise error
+
+    x, earlier = kernels.arange(3), signal.signal(signal.SIGUSR1, handler)
+    monkeypatch.setattr(recorder, "_line_of", lambda _: signal.raise_signal(signal.SIGUSR1))
+    version = x._version
+    try:
+        with gemscopy.profile(), pytest.raises(type(error)) as raised:
+            x.zero_()
+            for _ in range(100):
+                sys.getrefcount(x)
+    finally:
+        signal.signal(signal.SIGUSR1, earlier)
+    assert raised.value is error and x.tolist() == [0, 0, 0] and x._version == version + 1
+
+
+@pytest.mark.slow
+def test_dynamo_does_not_compile_the_observer():
+    """The stand-in driver runs no Python, which Dynamo would compile too."""
+    source = """
+        import torch, gemscopy
+        from support.links import stand_in_driver
+        gemscopy._C.seam.substitute(cpu_as_gpu=0, driver=stand_in_driver()[0])
+
+        @torch.compile(backend="eager")
+        def program(x, i):
+            for _ in range(2):
+                torch._dynamo.graph_break()  # in a loop, so the frame runs eagerly
+                x = x[i]
+            return x
+
+        x, i = torch.ones(2), torch.tensor([1, 0])
+        with gemscopy.profile():
+            program(x, i)
+            (call,) = gemscopy._profiler.recorder._records[0].calls.values()
+            assert call.lines.total() == 2
+        assert torch._dynamo.utils.counters["frames"]["total"] <= 2
+    """
+    python(source, env=WITH_SUPPORT | {"STAND_IN_ARCH_0": BUILT_ARCH})
+
+
 def test_memory_stays_bounded(kernels, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_CALLS", 4)
     x = kernels.arange(300)
@@ -84,7 +184,7 @@ def test_a_call_that_does_not_fit_is_listed(kernels, monkeypatch):
     def no_room(_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(replay, "on_scratch", no_room)
+    monkeypatch.setattr(replay, "Scratch", no_room)
     x = kernels.arange(3, 4)
     with gemscopy.profile() as report:
         x.flip(0)
@@ -104,7 +204,7 @@ def test_profiles_nest_keep_the_choice_and_survive_an_error(kernels):
 def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
     report, call = gemscopy.Report(), recorder.Call(torch.ops.aten.flip.default, (), [])
     call.lines["a.py:1"] = 1
-    report.fill(recorder.Record(), Busy(1.0, is_known=True), 2.0)
+    report.fill(recorder.Record(), Busy(1.0), 2.0)
     report.add(call, replay.Timing(8, 0.1, aten_seconds, is_wall_time=False))
     assert ("little to gain" in str(report)) == is_little and f"{aten_seconds + 0.9:.2f} times as fast" in str(report)
 
@@ -113,21 +213,50 @@ def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
 def test_without_a_gpu_it_says_so():
     with gemscopy.profile() as report:
         assert torch.ones(2).flip(0).sum() == 2
-    assert "No GPU was found" in str(report)
+    assert "No GPU was found" in str(report) and not report.to_dict()["is_little_gain"]
 
 
 @pytest.mark.gpu
-def test_the_host_link_counts_in_wall_time_and_graphs_are_listed():
-    host, x = torch.ones(2000, 2000, pin_memory=True), torch.ones(99, 99, device="cuda")
+def test_the_host_link_counts_in_wall_time():
+    host = torch.ones(2000, 2000, pin_memory=True)
     with gemscopy.profile() as report:
         host[:, :1000].cuda()
-        with torch.cuda.graph(torch.cuda.CUDAGraph()):
-            x.flip(0)
-    figures = report.to_dict()
-    assert [(row["op"], row["clock"], row["bytes"]) for row in figures["ops"] if row["op"] == "copy_"] == [
+    assert [(row["op"], row["clock"], row["bytes"]) for row in report.to_dict()["ops"]] == [
         ("copy_", "wall", 8_000_000)
     ]
-    assert {"op": "flip", "reason": "captured in a CUDA graph", "calls": 1} in figures["not_replayed"]
+
+
+@pytest.mark.gpu
+def test_captured_calls_count_by_their_replays():
+    x, (earlier, replayed, unused) = torch.ones(10, 10, device="cuda"), (torch.cuda.CUDAGraph() for _ in range(3))
+    with torch.cuda.graph(earlier):
+        x.add_(1)
+    with gemscopy.profile() as report:
+        with torch.cuda.graph(replayed):
+            for _ in range(2):
+                x.flip(0)
+        with torch.cuda.graph(unused):
+            x.roll(1)
+        for graph in [replayed] * 7 + [earlier] * 3:
+            graph.replay()
+    figures = report.to_dict()
+    assert rows(report)["flip"] == (14, 5600) and "roll" not in rows(report) and not figures["is_little_gain"]
+    assert {row["reason"]: row["calls"] for row in figures["not_replayed"]} == {
+        "captured before the profile began": 3,
+        "captured in a graph that was not replayed": 1,
+    }
+    assert not hasattr(torch.cuda.CUDAGraph.replay, "__wrapped__")
+
+
+@pytest.mark.gpu
+def test_the_gpu_time_is_unknown_once_another_profiler_has_taken_the_activity():
+    x = torch.ones(999, 999, device="cuda")
+    with gemscopy.profile() as report:
+        x.flip(0)
+        # As one that gemscopy does not know of.
+        with mock.patch.dict(vars(torch.autograd.profiler), gpu_clock._torchs_own), torch.profiler.profile():
+            x.roll(1)
+    assert report.to_dict()["gpu_seconds"] is None and "whole GPU time is unknown" in str(report)
 
 
 @pytest.mark.gpu

@@ -1,12 +1,15 @@
 """`python -m gemscopy script.py`, and GEMSCOPY_ENABLE."""
 
 import json
+import shutil
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 import torch
 
+import gemscopy
 from support.processes import python, run
 
 HAS_GPU = torch.cuda.is_available()
@@ -57,6 +60,33 @@ def test_without_the_variable_torch_loads_nothing_of_the_package():
         print([name for name in sys.modules if "gemscopy" in name], "libgemscopy" in open("/proc/self/maps").read())
     """
     assert python(source, env={"GEMSCOPY_ENABLE": "0"}).stdout == "['_gemscopy_startup'] False\n"
+
+
+@pytest.mark.parametrize(
+    ("value", "is_on", "warns"), [(" True ", True, False), ("OFF", False, False), ("2", False, True)]
+)
+def test_a_value_that_is_neither_on_nor_off_gets_one_warning(value, is_on, warns):
+    done = python(f"import sys, torch, gemscopy; {IS_ON}", env={"GEMSCOPY_ENABLE": value})
+    assert done.stdout == f"{is_on}\n" and done.stderr.count(f"must be 1 or 0, but is {value!r}") == warns
+
+
+def test_the_profile_of_a_program_without_torch_says_so(tmp_path):
+    write(tmp_path, "import os, sys\nprint(sys.path, os.environ['PYTHONPATH'], sys.modules['sitecustomize'].OWN)")
+    (tmp_path / "site").mkdir()
+    write(tmp_path / "site", "OWN = 7", "sitecustomize.py")
+    plain, ours = (
+        run(sys.executable, *start, "program.py", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")})
+        for start in ([], ["-m", "gemscopy", "--profile-out", "out.json"])
+    )
+    report = json.loads((tmp_path / "out.json").read_text())
+    assert ours.stdout == plain.stdout and "never imported torch" in ours.stderr
+    assert report["not_measured"] in ours.stderr and report.keys() == gemscopy.Report().to_dict().keys()
+
+
+def test_a_library_that_did_not_load_is_reported_though_warnings_are_ignored(tmp_path):
+    shutil.copytree(Path(gemscopy.__file__).parent, tmp_path / "gemscopy", ignore=shutil.ignore_patterns("lib"))
+    done = run(sys.executable, "-W", "ignore", "-m", "gemscopy", cwd=tmp_path, check=False)
+    assert done.returncode == 1 and "cannot load its native library" in done.stderr
 
 
 def test_no_fault_of_ours_fails_the_import_of_torch(tmp_path):

@@ -12,7 +12,6 @@ def aten_registrations():
 
 def replaced_ops():
     """As "name.overload"."""
-    before = aten_registrations()
     with gemscopy.override():
-        changed = {name for name, kernels in aten_registrations().items() if kernels != before[name]}
-    return {name if "." in name else f"{name}.default" for name in changed}
+        ours = {name for name, kernels in aten_registrations().items() if "dispatch/override.cpp" in kernels}
+    return {name if "." in name else f"{name}.default" for name in ours}

@@ -64,7 +64,7 @@ class RealLink:
 
 
 @functools.cache
-def _stand_in():
+def stand_in_driver():
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "stand_in.so"))
         build_stand_in(path)
@@ -78,19 +78,21 @@ class StandInLink:
     KernelRunner = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_uint, ctypes.c_void_p, ctypes.c_size_t)
 
     def __init__(self):
-        self.path, self.driver = _stand_in()
+        self.path, self.driver = stand_in_driver()
         self.on_host, self.errors = set(), []
 
     def to_gpu(self, buffer):
         return bytes_of(buffer).clone().view(buffer.dtype)
 
     def to_host(self, buffer, home, pinned_bytes=None):
-        copy = self.to_gpu(buffer)
-        begin, kind = copy.data_ptr(), {"pageable": 0, "read-only": 2}.get(home, 1)
+        return self.declare(self.to_gpu(buffer), home, pinned_bytes)
+
+    def declare(self, tensor, home, pinned_bytes=None):
+        begin, kind = tensor.data_ptr(), {"pageable": 0, "read-only": 2}.get(home, 1)
         self.on_host.add(begin)
-        self.driver.stand_in_declare(*map(ctypes.c_uint64, (begin, begin + (pinned_bytes or copy.nbytes))), kind)
-        weakref.finalize(copy.untyped_storage(), self._forget, begin)
-        return copy
+        self.driver.stand_in_declare(*map(ctypes.c_uint64, (begin, begin + (pinned_bytes or tensor.nbytes))), kind)
+        weakref.finalize(tensor.untyped_storage(), self._forget, begin)
+        return tensor
 
     def _forget(self, begin):
         self.on_host.discard(begin)

@@ -39,15 +39,15 @@ at::Tensor cat(at::TensorList tensors, int64_t dim = 0);
 at::Tensor& cat_out(at::Tensor& out, at::TensorList tensors, int64_t dim = 0);
 at::Tensor stack(at::TensorList tensors, int64_t dim = 0);
 
-// Makes aten's own CUDA copies and fills run on gemscopy's kernels, for the whole process. Switch only
-// while no other thread runs torch ops. It leaves out the ops in GEMSCOPY_EXCLUDE; an unknown one there warns, and the
+// Makes aten's own CUDA copies and fills run on gemscopy's kernels, for the whole process. Any thread
+// may switch at any time. It leaves out the ops in GEMSCOPY_EXCLUDE; an unknown one there warns, and the
 // override is then off.
 void enable();
 void disable();
 bool is_enabled();
 
-// Ops by aten's names, such as "cat": those of `only`, or else all, less those of `exclude`. "host" names the
-// copies between the host and a GPU, which are also calls of "copy_" and "_foreach_copy_".
+// Ops by aten's names, such as "cat", each with all its forms: those of `only`, or else all, less those of `exclude`.
+// "host" names the copies between the host and a GPU, which are also calls of "copy_" and "_foreach_copy_".
 struct OpChoice {
   std::optional<std::vector<std::string>> only = std::nullopt;
   std::vector<std::string> exclude = {};

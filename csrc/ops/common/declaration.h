@@ -28,7 +28,7 @@ struct Declaration {
   using Kernel = torch::CppFunction (*)();
 
   std::string name;  // as the dispatcher spells it: "cat" or "cat.out"
-  torch::CppFunction (*stand_in)(std::shared_ptr<const Post> post) = nullptr;
+  StandIn on_cuda = {}, on_cpu = {};
   bool has_host_copies = false;
 
   const char* schema = nullptr;
@@ -36,6 +36,8 @@ struct Declaration {
   bool sees_zero_tensors = false;
   Kernel dense = nullptr, derivative = nullptr, versions = nullptr, composite = nullptr, other_kind = nullptr;
   Kernel meta = nullptr, functional = nullptr, traced = nullptr, batched = nullptr, older_batched = nullptr;
+
+  bool has_stand_in() const { return on_cuda.slot != nullptr; }
 };
 
 std::vector<Declaration>& declarations();
@@ -70,7 +72,7 @@ struct Kernels<Op, Result(Args...)> {
 
   static Result dense(Named<Args>... args) {
     static Counter& calls = calls_of(without_overload(name_of<Op>()));
-    calls.fetch_add(1, std::memory_order_relaxed);
+    count_call(calls);
     return Op(args...).run();
   }
 
@@ -118,7 +120,10 @@ Result Kernels<Op, Result(Args...)>::versions(c10::DispatchKeySet keys, Named<Ar
 template <class Op>
 Declaration declaration_of() {
   Declaration op{.name = name_of<Op>()};
-  if constexpr (requires { &Op::route; }) op.stand_in = stand_in::Kernel<Op>::at;
+  if constexpr (requires { &Op::route; }) {
+    op.on_cuda = stand_in::Kernel<Op>::template On<c10::kCUDA>::stand_in();
+    op.on_cpu = stand_in::Kernel<Op>::template On<c10::kCPU>::stand_in();
+  }
   op.has_host_copies = requires { Op::is_host_copy; };
   if constexpr (Composite<Op>) {
     op.schema = Op::kSchema;

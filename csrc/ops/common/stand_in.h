@@ -10,30 +10,39 @@
 namespace gemscopy::ops {
 
 // Which of an op's calls the override takes.
-struct Serving {
+struct alignas(2) Serving {
   bool on_gpu = false, host_copies = false;
 
   bool any() const { return on_gpu || host_copies; }
 };
 
-// One registration of a stand-in. Whoever has fetched its kernel may go on calling it after the override is off.
-struct Post {
+// Note [Switching]
+// The dispatcher does not lock its table against running ops, so a stand-in is registered once and never removed, and
+// switching only sets the flags of its slot. Even that one registration may meet a running op, which may then see any
+// mix of the old entry's pointers and the new one's. So the kernel is a plain function that needs no functor.
+struct OverrideSlot {
   struct Kernel {
     const c10::KernelFunction* function;
     std::shared_ptr<c10::KernelToken> token;  // says whether the function is still registered
   };
 
-  c10::OperatorHandle op;
-  std::vector<Kernel> beneath;  // from the newest down to aten's own
-  Counter& calls;
-  Serving serving = {};
-  Observer observer = nullptr;
+  std::atomic<Serving> serving;
+  // These are set before the registration, and never change.
+  const c10::OperatorHandle* op = nullptr;
+  Counter* calls = nullptr;
+  std::span<const Kernel> beneath;  // the earlier kernels for this device, from the newest down
 
-  const c10::KernelFunction& next_kernel() const {
+  // Null if none is left. Then the op's kernel for all devices is next.
+  const c10::KernelFunction* next_kernel() const {
     const auto found = std::ranges::find_if(beneath, [](const Kernel& kernel) { return kernel.token->isValid(); });
-    TORCH_CHECK_NOT_IMPLEMENTED(found != beneath.end(), op.operator_name(), " has no kernel left for this device");
-    return *found->function;
+    return found != beneath.end() ? found->function : nullptr;
   }
+};
+
+// An op has one for the GPU, and one for the CPU tensors that pass for a GPU's in the tests.
+struct StandIn {
+  OverrideSlot* slot = nullptr;
+  torch::CppFunction (*kernel)() = nullptr;
 };
 
 namespace stand_in {
@@ -86,7 +95,7 @@ Result serve(Counter& calls, const auto& pass_on, auto&&... args) {
   Route route = route_of(op, args...);
   if (route.is_in_parts) return pass_on();
   if (!route.obstacle) {
-    calls.fetch_add(1, std::memory_order_relaxed);
+    count_call(calls);
     try {
       if constexpr (requires { op->run_as_aten(); }) {
         return op->run_as_aten();
@@ -94,7 +103,7 @@ Result serve(Counter& calls, const auto& pass_on, auto&&... args) {
         return op->run();
       }
     } catch (const Declined& declined) {
-      calls.fetch_sub(1, std::memory_order_relaxed);
+      count_call(calls, -1);
       route = declined.reason;
     }
   }
@@ -113,31 +122,46 @@ struct Kernel;
 
 template <class Op, class Result, class... Args>
 struct Kernel<Op, Result(Args...)> {
-  static torch::CppFunction at(std::shared_ptr<const Post> post) {
-    return torch::CppFunction([post](c10::DispatchKeySet keys, Args... args) -> Result {
-      std::optional<Observation> seen;
-      const auto pass_on = [&]() -> Result {
-        if (seen) seen->note_passing_on();
-        return post->next_kernel().call<Result, Args...>(post->op, keys, std::forward<Args>(args)...);
-      };
-      const Serving serving = post->serving;
-      if (!serving.any() || ByAten::is_active()) return pass_on();
-      bool is_excluded = false;
-      if constexpr (requires { Op::is_host_copy; }) {
-        if (serving.on_gpu != serving.host_copies && Op::is_host_copy(args...) != serving.host_copies) {
-          if (!serving.on_gpu) return pass_on();
-          is_excluded = true;
-        }
-      }
-      if (post->observer != nullptr) [[unlikely]]
-        seen.emplace(post->observer, post->op, boxed(args...));
-      if (is_excluded) {
-        const Counted counted(Reason::kExcluded);
-        return pass_on();
-      }
-      return serve<Op, Result>(post->calls, pass_on, static_cast<Plain<Args>>(args)...);
-    });
+  static Result pass_on(const OverrideSlot& slot, c10::DispatchKeySet keys, Args... args) {
+    if (const c10::KernelFunction* next = slot.next_kernel())
+      return next->call<Result, Args...>(*slot.op, keys, std::forward<Args>(args)...);
+    // Without keys, the dispatcher gives the newest kernel for all devices.
+    return Op::Aten::redispatch(c10::DispatchKeySet(), std::forward<Args>(args)...);
   }
+
+  [[gnu::noinline]] static Result take(const OverrideSlot& slot, Serving serving, c10::DispatchKeySet keys,
+                                       Args... args) {
+    std::optional<Observation> seen;
+    const auto leave_to_aten = [&]() -> Result {
+      if (seen) seen->note_passing_on();
+      return pass_on(slot, keys, std::forward<Args>(args)...);
+    };
+    bool is_chosen = true;
+    if constexpr (requires { Op::is_host_copy; }) {
+      if (serving.on_gpu != serving.host_copies) is_chosen = Op::is_host_copy(args...) == serving.host_copies;
+    }
+    if (ByAten::is_active() || (!is_chosen && !serving.on_gpu)) return leave_to_aten();
+    if (const Observer observer = current_observer) [[unlikely]]
+      seen.emplace(observer, *slot.op, boxed(args...));
+    if (is_chosen) return serve<Op, Result>(*slot.calls, leave_to_aten, static_cast<Plain<Args>>(args)...);
+    const Counted counted(Reason::kExcluded);
+    return leave_to_aten();
+  }
+
+  template <c10::DeviceType kDevice>
+  struct On {
+    static constinit inline OverrideSlot slot;
+
+    static Result call(c10::DispatchKeySet keys, Args... args) {
+      const Serving serving = slot.serving.load(std::memory_order_acquire);
+      if (serving.any()) return take(slot, serving, keys, std::forward<Args>(args)...);
+      return pass_on(slot, keys, std::forward<Args>(args)...);
+    }
+
+    static StandIn stand_in() {
+      return {&slot, [] { return torch::CppFunction(TORCH_FN(call)); }};
+    }
+  };
 };
 
 }  // namespace stand_in

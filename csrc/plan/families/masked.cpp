@@ -10,6 +10,8 @@ bool add_masked(const Masked& job, const Constants& constants, int vec, bool wai
   const Variant* variant = cheapest(variants_of(Family::kMasked, job.width, job.width), false, job.views.rank(),
                                     [&](const Variant& tried) { return tried.vec == vec ? tried.rank : kUnfit; });
   if (variant == nullptr) return false;
+  // Storing single elements back keeps the sectors whole, but would undo another thread's store to the same one.
+  const bool skips_kept = vec * job.width == kVectorBytes || job.may_overlap_itself();
   Lockstep views = job.views;
   views[0].size /= vec;
   for (int64_t& stride : views[0].strides) stride *= vec;
@@ -20,7 +22,7 @@ bool add_masked(const Masked& job, const Constants& constants, int vec, bool wai
                            .second = views.addresses[kSecond],
                            .first_pattern = constants[0],
                            .second_pattern = constants[1],
-                           .kept = job.is_dst(kFirst) | job.is_dst(kSecond) << 1,
+                           .kept = skips_kept ? job.is_dst(kFirst) | job.is_dst(kSecond) << 1 : 0,
                            .waits = waits,
                            .count = views.count(),
                            .dims = {views.axes(), variant->sides}});

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import torch
 
 from .. import _native
-from .._override import is_enabled, override
+from .._optional import has_failed
+from .._override import current_choice, is_enabled, override
 from . import gpu_clock, recorder, replay
 from .report import Report
 
@@ -18,8 +19,7 @@ __all__ = ["Report", "profile"]
 def profile() -> Iterator[Report]:
     """Turns the override on, if it is off, and notes each call. The report is filled in when the block ends.
 
-    Each distinct call is then timed on scratch tensors, on our kernels and on aten's. Enter and leave only while no
-    other thread runs torch ops.
+    Each distinct call is then timed on scratch tensors, on our kernels and on aten's.
     """
     report = Report()
     if _native.failure is not None:
@@ -27,18 +27,22 @@ def profile() -> Iterator[Report]:
         yield report
         return
     with contextlib.nullcontext() if is_enabled() else override():
-        (only, exclude), began = _native.module.current_choice(), time.perf_counter()
+        (only, exclude), began = current_choice() or (None, None), time.perf_counter()
         record, busy = recorder.start(), gpu_clock.start()
         try:
             yield report
         finally:
-            gpu_clock.stop(busy)
             recorder.stop(record)
+            gpu_clock.stop(busy)
             report.fill(record, busy, time.perf_counter() - began)
-            with gpu_clock.paused(), recorder.paused(), override(only=only, exclude=exclude):
+            with gpu_clock.paused(), override(only=only, exclude=exclude):
                 for call in record.calls.values():
-                    report.add(call, replay.timing_of(call))
-            if not record.calls and not torch.cuda.is_initialized():
+                    report.add(
+                        call, replay.timing_of(call) if call.lines else "captured in a graph that was not replayed"
+                    )
+            if has_failed(recorder.RECORDING):
+                report.obstacle = "The profiler failed with this torch, so nothing was measured."
+            elif not record.calls and not torch.cuda.is_initialized():
                 has_gpu = torch.cuda.is_available()
                 report.obstacle = (
                     "This process did not use the GPU." if has_gpu else "No GPU was found, so nothing was measured."

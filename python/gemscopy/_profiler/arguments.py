@@ -1,14 +1,13 @@
-"""A call's arguments, without their memory: enough to tell calls apart, and to make one again on scratch tensors."""
+"""A call's arguments, without their memory: enough to tell calls apart, and samples of its indices and masks."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
-ALIGNMENT = 256  # bytes, beyond which no kernel cares
 SAMPLE_BLOCKS = 32
 
 
@@ -62,14 +61,26 @@ def _distinct(tensor: Tensor) -> Tensor:
     return tensor.as_strided(shape, tensor.stride())
 
 
+def _run_near(tensor: Tensor, start: int, most: int) -> Tensor:
+    """A view of up to so many elements that follow each other in the logical order."""
+    while (inner := tensor.numel() // len(tensor)) > most:
+        tensor, start = tensor[start // inner], start % inner
+    count = min(most // inner, len(tensor))
+    return tensor.narrow(0, min(start // inner, len(tensor) - count), count)
+
+
 def take_sample(tensor: Tensor, most: int) -> Tensor:
     """All of an index's or a mask's elements, or runs from all over it. It goes to the host without a wait."""
-    flat = _distinct(tensor).reshape(1, -1)
-    if flat.numel() > most:
-        flat = flat[0, : flat.numel() // SAMPLE_BLOCKS * SAMPLE_BLOCKS].view(SAMPLE_BLOCKS, -1)[
-            :, : most // SAMPLE_BLOCKS
-        ]
-    return flat.to("cpu", non_blocking=True, copy=True)
+    distinct = _distinct(tensor)
+    if distinct.numel() <= most:
+        runs = [distinct]
+    else:
+        starts = (distinct.numel() * block // SAMPLE_BLOCKS for block in range(SAMPLE_BLOCKS))
+        runs = [_run_near(distinct, start, most // SAMPLE_BLOCKS) for start in starts]
+    sample = torch.empty(len(runs), *runs[0].shape, dtype=tensor.dtype, device="cpu", pin_memory=tensor.is_cuda)
+    for row, run in enumerate(runs):
+        sample[row].copy_(run, non_blocking=True)
+    return sample.view(len(runs), runs[0].numel())
 
 
 def spread_sample(sample: Tensor, tensor: Tensor) -> None:
@@ -77,26 +88,3 @@ def spread_sample(sample: Tensor, tensor: Tensor) -> None:
     if count := distinct.numel():
         runs = sample.to(tensor.device).repeat(1, -(-count // sample.numel()))[:, : -(-count // len(sample))]
         distinct.copy_(runs.reshape(-1)[:count].view(distinct.shape))
-
-
-def on_scratch(arguments: Sequence[Any]) -> list[Any]:
-    """Zeros with the same layouts. Views of one storage share one again, which holds only the part that they span."""
-    spans: dict[int, tuple[int, int, View]] = {}
-    for view in leaves(arguments, View):
-        begin, end, _ = spans.get(view.storage, (view.offset, 0, view))
-        spans[view.storage] = min(begin, view.offset // ALIGNMENT * ALIGNMENT), max(end, view.end), view
-    storages = {
-        key: torch.zeros(
-            end - begin, dtype=torch.uint8, device=view.device, pin_memory=view.is_pinned
-        ).untyped_storage()
-        for key, (begin, end, view) in spans.items()
-    }
-
-    def make(value: Any) -> Any:
-        if not isinstance(value, View):
-            return [make(item) for item in value] if isinstance(value, tuple) else value
-        offset = (value.offset - spans[value.storage][0]) // value.dtype.itemsize
-        blank = torch.empty(0, dtype=value.dtype, device=value.device)
-        return blank.set_(storages[value.storage], offset, value.shape, value.stride)
-
-    return [make(argument) for argument in arguments]

@@ -1,14 +1,14 @@
 """Notes the override's calls as they happen, in bounded memory."""
 
-import contextlib
 import functools
 import math
 import os
 import sys
 import sysconfig
 import threading
+import weakref
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
@@ -18,25 +18,34 @@ import torch
 from torch import Tensor
 
 from .. import _native
+from .._optional import has_failed, optional, turn_off
+from . import graphs
 from .arguments import View, leaves, outline, take_sample
+from .errors import FAILURES, raise_if_the_programs
 
 # After so many distinct calls, a new one joins those that are within a few percent of its size; after as many again,
 # or so many tensors, it is only counted.
 MOST_CALLS, MOST_TENSORS, MOST_LINES = 1000, 200_000, 64
 SIZES_PER_DOUBLING = 8
-LARGEST_SAMPLE, SMALLEST_SAMPLE, SAMPLED_BYTES = 2**21, 2**10, 2**27
+LARGEST_SAMPLE, SAMPLED_BYTES, RESERVED_BYTES = 2**21, 2**27, 2**13
 SAMPLED_ARGUMENTS = ("index", "indices", "mask", "condition")
+RECORDING = "the profiler"
+UNSEEN_GRAPH = "CUDAGraph.replay", "captured before the profile began"
 
 _FRAMEWORK = tuple(f"{Path(file).parent}{os.sep}" for file in (torch.__file__, _native.__file__))
 
 
 @dataclass
 class Call:
-    """One of a kind. `samples` follow the tensors among the arguments that are indices or masks."""
+    """One of a kind. `samples` follow the tensors among the arguments that are indices or masks.
+
+    A call that was only ever captured has none: its tensors held no values yet.
+    """
 
     op: Any
     arguments: tuple[Any, ...]
     samples: list[Tensor]
+    had_new_pages: bool = False
     lines: Counter[str] = field(default_factory=Counter)
 
 
@@ -76,31 +85,61 @@ class Record:
         self.untimed: Counter[tuple[str, str]] = Counter()
         self.rank = _rank()
         self._tensors = self._sampled_bytes = 0
+        # What each replay of a graph adds: to which counter, under which key, and how much.
+        self._graphs: weakref.WeakKeyDictionary[Any, dict[Hashable, list[Any]]] = weakref.WeakKeyDictionary()
 
-    def note(self, name: str, overload: str, values: list[Any], line: str) -> None:
+    def note_capture(self, graph: Any) -> None:
+        self._graphs[graph] = {}
+
+    def note_replay(self, graph: Any) -> None:
+        for counter, key, count in self._graphs.get(graph, {0: [self.untimed, UNSEEN_GRAPH, 1]}).values():
+            counter[key] += count
+
+    def note(self, name: str, overload: str, values: list[Any], reason: str | None, had_new_pages: bool) -> None:
+        is_captured = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        counter: Any
+        key: Hashable
+        if reason is not None:
+            counter, key = self.left, (name, reason)
+        elif call := self._call_like(name, overload, values, had_new_pages):
+            line = _line_of(sys._getframe())
+            counter, key = call.lines, line if line in call.lines or len(call.lines) < MOST_LINES else "other lines"
+            if not is_captured and not call.samples:
+                self._take_samples(call, values)
+        else:
+            counter, key = self.untimed, (name, "too many distinct calls")
+        if not is_captured:
+            counter[key] += 1
+        elif (graph := graphs.being_captured()) is not None and graph in self._graphs:
+            self._graphs[graph].setdefault((id(counter), key), [counter, key, 0])[2] += 1
+        else:
+            self.untimed[name, "captured in a graph that is no torch.cuda.CUDAGraph"] += 1
+
+    def _call_like(self, name: str, overload: str, values: list[Any], had_new_pages: bool) -> Call | None:
         arguments = outline(values)
         # A value that is written changes no time, and NaN differs from itself.
-        key: Hashable = name, overload, tuple(float if isinstance(one, float) else one for one in arguments)
+        kind = name, overload, had_new_pages
+        key: Hashable = *kind, tuple(float if isinstance(one, float) else one for one in arguments)
         if key not in self.calls:
             views = list(leaves(arguments, View))
             if len(self.calls) >= MOST_CALLS:
-                key = name, overload, len(views).bit_length(), *map(_kind_of, views[:3]), _size_class(views)
+                key = *kind, len(views).bit_length(), *map(_kind_of, views[:3]), _size_class(views)
             if key not in self.calls:
                 if len(self.calls) >= 2 * MOST_CALLS or self._tensors + len(views) > MOST_TENSORS:
-                    self.untimed[name, "too many distinct calls"] += 1
-                    return
+                    return None
                 self._tensors += len(views)
-                self.calls[key] = self._first_of_its_kind(name, overload, values, arguments)
-        lines = self.calls[key].lines
-        lines[line if line in lines or len(lines) < MOST_LINES else "other lines"] += 1
+                op = getattr(getattr(torch.ops.aten, name), overload or "default")
+                self.calls[key] = Call(op, arguments, [], had_new_pages)
+                self.rank = _rank() if self.rank is None else self.rank
+        return self.calls[key]
 
-    def _first_of_its_kind(self, name: str, overload: str, values: list[Any], arguments: tuple[Any, ...]) -> Call:
-        op = getattr(getattr(torch.ops.aten, name), overload or "default")
-        most = LARGEST_SAMPLE if self._sampled_bytes < SAMPLED_BYTES else SMALLEST_SAMPLE
-        samples = [take_sample(tensor, most) for tensor in sampled_tensors(op, values)]
-        self._sampled_bytes += sum(sample.nbytes for sample in samples)
-        self.rank = _rank() if self.rank is None else self.rank
-        return Call(op, arguments, samples)
+    def _take_samples(self, call: Call, values: list[Any]) -> None:
+        tensors = sampled_tensors(call.op, values)
+        # Each call that may still come keeps room for its smallest samples.
+        room = SAMPLED_BYTES - self._sampled_bytes - RESERVED_BYTES * (2 * MOST_CALLS - len(self.calls))
+        most = min(max(room, RESERVED_BYTES) // max(sum(tensor.itemsize for tensor in tensors), 1), LARGEST_SAMPLE)
+        call.samples = [take_sample(tensor, most) for tensor in tensors]
+        self._sampled_bytes += sum(sample.nbytes for sample in call.samples)
 
 
 def _kind_of(view: View) -> Hashable:
@@ -117,39 +156,43 @@ _records: list[Record] = []
 _noting = threading.RLock()
 
 
-def _observe(qualified_name: str, overload: str, values: list[Any], reason: str | None) -> None:
-    name, line = qualified_name.removeprefix("aten::"), _line_of(sys._getframe())
-    is_captured = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
-    with _noting, torch._C.DisableTorchFunction(), torch.no_grad():
+def _observe(qualified_name: str, overload: str, values: list[Any], reason: str | None, had_new_pages: bool) -> None:
+    try:
+        with _noting, torch._C.DisableTorchFunction(), torch.no_grad():
+            for record in _records:
+                record.note(qualified_name.removeprefix("aten::"), overload, values, reason, had_new_pages)
+    except FAILURES as error:
+        raise_if_the_programs(error)
+        if isinstance(error, (torch.OutOfMemoryError, torch.AcceleratorError)):  # the GPU's state, not our fault
+            for record in _records:
+                record.untimed[qualified_name.removeprefix("aten::"), "its indices could not be read"] += 1
+        else:
+            _native.module.profiling.stop_observing()
+            turn_off(RECORDING, error)
+
+
+def _tell_records(method: Callable[[Record, Any], None], graph: Any) -> None:
+    with _noting:
         for record in _records:
-            if reason is not None:
-                record.left[name, reason] += 1
-            elif is_captured:
-                record.untimed[name, "captured in a CUDA graph"] += 1
-            else:
-                record.note(name, overload, values, line)
-
-
-def _update_observer() -> None:
-    _native.module.profiling.observe(_observe if _records else None)
+            method(record, graph)
 
 
 def start() -> Record:
-    _records.append(Record())
-    _update_observer()
-    return _records[-1]
+    set_frame_hook = None
+    with optional("the hiding of the profiler from torch.compile"):
+        set_frame_hook = torch._C._dynamo.eval_frame.set_eval_frame
+    with _noting:
+        _records.append(record := Record())
+        with optional("the profiling of CUDA graphs"):
+            graphs.follow(*(functools.partial(_tell_records, one) for one in (Record.note_capture, Record.note_replay)))
+        if not has_failed(RECORDING):
+            _native.module.profiling.observe(_observe, set_frame_hook)
+    return record
 
 
 def stop(record: Record) -> None:
     with _noting:
         _records.remove(record)
-    _update_observer()
-
-
-@contextlib.contextmanager
-def paused() -> Iterator[None]:
-    _native.module.profiling.observe(None)
-    try:
-        yield
-    finally:
-        _update_observer()
+        if not _records:
+            _native.module.profiling.stop_observing()
+            graphs.stop_following()

@@ -11,8 +11,10 @@ import torch
 from torch import Tensor
 
 from .. import _native
-from .arguments import View, leaves, on_scratch, spread_sample
+from .arguments import View, leaves, spread_sample
+from .errors import FAILURES, raise_if_the_programs
 from .recorder import Call, sampled_tensors
+from .scratch import Scratch, TooLargeError, share_of_host_copy
 
 ROUNDS, MOST_REPEATS, ROUND_SECONDS = 3, 8, 1e-3
 CYCLES_PER_SECOND = 2e9  # about a GPU's clock
@@ -28,10 +30,11 @@ class Timing:
     is_wall_time: bool
 
 
-def _wall_seconds(call: Callable[[], object]) -> float:
+def _wall_seconds(call: Callable[[], object], before: Callable[[], None] = lambda: None) -> float:
     wait: Callable[[], None] = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
     times = []
     for _ in range(ROUNDS):
+        before()
         wait()
         began = time.perf_counter()
         call()
@@ -69,15 +72,23 @@ def _written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
     return int(named["index"].numel() * slice_bytes)
 
 
-def _time(call: Call, is_wall_time: bool) -> Timing:
-    values, formals = on_scratch(call.arguments), call.op._schema.arguments
-    for sample, tensor in zip(call.samples, sampled_tensors(call.op, values), strict=True):
+def _time(call: Call, crosses_link: bool, is_wall_time: bool) -> Timing:
+    arguments, share = share_of_host_copy(call.arguments) if crosses_link else (call.arguments, 1)
+    scratch, formals = Scratch(arguments), call.op._schema.arguments
+    values = scratch.values
+    for sample, tensor in zip(call.samples, sampled_tensors(call.op, values), strict=False):
         spread_sample(sample, tensor)
     named = {formal.name: value for formal, value in zip(formals, values, strict=True)}
     keywords = {formal.name: named[formal.name] for formal in formals if formal.kwarg_only}
     run = functools.partial(call.op, *values[: len(values) - len(keywords)], **keywords)
-    written, clock = _written_bytes(call.op, named, run()), _wall_seconds if is_wall_time else _gpu_seconds
-    return Timing(written, clock(run), _aside(lambda: clock(run), by_aten=True), is_wall_time)
+    written = _written_bytes(call.op, named, run())
+
+    def clock() -> float:
+        if call.had_new_pages:
+            return _wall_seconds(run, scratch.drop_host_pages) / share
+        return (_wall_seconds if is_wall_time else _gpu_seconds)(run) / share
+
+    return Timing(round(written / share), clock(), _aside(clock, by_aten=True), is_wall_time)
 
 
 def _aside(work: Callable[[], Any], by_aten: bool) -> Any:
@@ -91,14 +102,21 @@ def timing_of(call: Call) -> Timing | str:
     views = list(leaves(call.arguments, View))
     gpu = next((view.device for view in views if view.device.type == "cuda"), None)
     # Beside an index or a number, a host tensor is the point of the call.
-    crosses_link = "copy_" in call.op._schema.name and any(
+    crosses_link = call.op._schema.name in ("aten::copy_", "aten::_foreach_copy_") and any(
         view.device.type == "cpu" and math.prod(view.shape) for view in views
     )
-    try:
-        with torch.cuda.device(gpu or -1), torch._C.DisableTorchFunction(), torch.autocast("cuda", enabled=False):
-            timing: Timing = _aside(lambda: _time(call, crosses_link or gpu is None), by_aten=False)
-            return timing
-    except torch.OutOfMemoryError:
-        return "does not fit in memory"
-    except (RuntimeError, IndexError) as error:
-        return f"the replay failed: {str(error).splitlines()[0]}"
+
+    def measure() -> Timing | str:
+        try:
+            return _time(call, crosses_link, crosses_link or gpu is None)
+        except TooLargeError:
+            return "spans too much memory"
+        except torch.OutOfMemoryError:
+            return "does not fit in memory"
+        except (*FAILURES, OSError) as error:
+            raise_if_the_programs(error)
+            return f"the replay failed: {''.join(str(error).splitlines()[:1])}"
+
+    with torch.cuda.device(gpu or -1), torch._C.DisableTorchFunction(), torch.autocast("cuda", enabled=False):
+        timing: Timing | str = _aside(measure, by_aten=False)
+    return timing

@@ -59,7 +59,7 @@ class Report:
         name = call.op._schema.name.removeprefix("aten::")
         if isinstance(timing, str):
             self._untimed[f"{name} of {str(list(leaves(call.arguments, View))[:3])[1:-1]}", timing] += (
-                call.lines.total()
+                call.lines.total() or 1
             )
             return
         for line, count in call.lines.items():
@@ -82,7 +82,7 @@ class Report:
             "gpu_seconds_are_whole": self._busy.is_whole,
             "saved_gpu_seconds": on_gpu,
             "saved_wall_seconds": on_link,
-            "is_little_gain": max(gains) < LITTLE_GAIN,
+            "is_little_gain": self.obstacle is None and not self._untimed and max(gains) < LITTLE_GAIN,
             "ops": sorted(ops, key=_saved, reverse=True),
             "lines": sorted(lines, key=lambda row: -row["bytes"]),
             "left_to_aten": _counted(self._left),
