@@ -56,9 +56,9 @@ Obstacle HostMove::choose() {
   return std::nullopt;
 }
 
-// A source with gaps, in its logical order, costs both the same pass on the CPU.
+// A host side with gaps, in its logical order, costs both the same pass on the CPU.
 bool HostMove::packs_as_aten_does() const {
-  return pair_.is_upload && !crossing_->is_dense_on_host() && std::ranges::is_sorted(src_.strides, std::greater{});
+  return !crossing_->is_dense_on_host() && std::ranges::is_sorted(pair_.host.strides, std::greater{});
 }
 
 Obstacle HostMove::choose_staging() {

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -104,15 +104,19 @@ def _is_widened(dtype: torch.dtype) -> bool:
     return dtype == torch.bool or (dtype.is_floating_point and dtype.itemsize < 4)
 
 
-def _only_numbers_count(nodes: Iterator[Node]) -> bool:
+def _only_numbers_count(nodes: Iterable[Node]) -> bool:
     """Whether all but the moves among these are arithmetic, which promises nothing of a NaN's bits."""
 
-    def is_arithmetic(node: Node) -> bool:
+    def counts_only_numbers(node: Node) -> bool:
+        if _packet(node) is named.fill:
+            return constant_of(node) is not None
+        if _moves_only(node):
+            return node.target is not aten.view.dtype
         if _packet(node) is prims.convert_element_type:
             return True
         return _is_loop(node) and _packet(node) not in UNTAGGED and _packet(node).__name__ not in BIT_KEEPING
 
-    return all(node.target is not aten.view.dtype and (_moves_only(node) or is_arithmetic(node)) for node in nodes)
+    return all(map(counts_only_numbers, nodes))
 
 
 def _keeps_bits(node: Node) -> bool:
@@ -122,7 +126,7 @@ def _keeps_bits(node: Node) -> bool:
         sides = (view, *view.all_input_nodes) if view.target is aten.view.dtype else ()
         if any(_is_widened(tensor.dtype) for side in sides for tensor in _tensors(side)):
             return False
-    if _only_numbers_count(iter(users)):
+    if _only_numbers_count(users):
         return True
     # A loop that takes our result would widen it too.
     is_widened_anyway = _packet(node) is not named.cat and all(_moves_only(user) or _is_loop(user) for user in users)
@@ -142,7 +146,7 @@ def constant_of(node: Node) -> Any:
     try:
         with torch.utils._python_dispatch._disable_current_modes():
             element: Any = torch.full((2,), value, dtype=dtype, device="cpu")[0].item()  # type: ignore[arg-type]
-    except RuntimeError:
+    except (RuntimeError, TypeError):  # or it is symbolic
         return None
     if not dtype.is_floating_point or abs(element) >= torch.finfo(dtype).smallest_normal:
         return element

@@ -84,7 +84,7 @@ def test_a_constant_that_a_compiler_may_change_keeps_our_kernel(kernels, value):
         filled = torch.ops.gemscopy.fill(x, value)
         return gemscopy.cat([filled, x * 2]).view(torch.int32) + 1
 
-    assert compiled_and_eager(kernels, program, kernels.arange(8)) == 1
+    assert compiled_and_eager(kernels, program, kernels.arange(8)) >= 1
 
 
 @pytest.mark.slow

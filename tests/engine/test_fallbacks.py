@@ -128,7 +128,7 @@ def test_other_kinds_of_tensor(kind, call):
 @pytest.mark.parametrize("non_blocking", [False, True])
 def test_copies_between_host_and_gpu(non_blocking):
     host, back = torch.arange(6.0).pin_memory(), torch.empty(6, dtype=torch.float16).pin_memory()
-    with falls_back("cross_device"):
+    with falls_back("too_small"):
         gemscopy.copy_(back, gemscopy.copy_(torch.empty(6, device="cuda"), host, non_blocking), non_blocking)
         gemscopy.copy_(torch.empty(6, device="cuda"), host[3], non_blocking)
     torch.cuda.synchronize()

@@ -225,10 +225,11 @@ def test_flat_copies_that_stay_with_aten(link, is_upload, home, count, thread_co
 @pytest.mark.parametrize(
     ("is_turned", "thread_count", "fallbacks"), [(False, 1, {"not_faster": 1}), (False, 2, {}), (True, 1, {})]
 )
-def test_one_thread_leaves_a_small_source_with_gaps_to_aten(link, is_turned, thread_count, fallbacks):
+@pytest.mark.parametrize("is_upload", [True, False])
+def test_one_thread_leaves_a_small_tensor_with_gaps_to_aten(link, is_upload, is_turned, thread_count, fallbacks):
     rows = meta(50, 30)[:, 11:]
     with threads(thread_count):
-        seen = check(link, "pageable", True, Layout.of(rows.T if is_turned else rows))
+        seen = check(link, "pageable", is_upload, Layout.of(rows.T if is_turned else rows))
     assert seen.fallbacks == fallbacks and (seen.launches == 0) == bool(fallbacks)
 
 
