@@ -10,7 +10,6 @@
 #include <atomic>
 #include <bit>
 #include <cfenv>
-#include <chrono>
 #include <csignal>
 #include <mutex>
 #include <thread>
@@ -23,14 +22,23 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr int kCacheLine = 64, kBoards = 8, kWakesPerTask = 2;
-constexpr std::chrono::microseconds kSpin(50);    // about what it takes to wake a thread
-constexpr std::chrono::microseconds kTurn(1000);  // less than a time slice of Linux's
+// A helper that polls for longer uses up its time slice, and then loses its core in the middle of a task.
+constexpr std::chrono::microseconds kHelperSpin(15);
 
 // std::atomic's own wait yields the core before it sleeps, which on a busy machine costs a whole time slice.
 void sleep_while_equal(std::atomic<int>& word, int value) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
 }
 void wake_sleeper(std::atomic<int>& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1); }
+
+bool is_running(pthread_t thread) {
+  clockid_t clock{};
+  timespec first{}, second{};
+  pthread_getcpuclockid(thread, &clock);
+  clock_gettime(clock, &first);
+  clock_gettime(clock, &second);
+  return first.tv_nsec != second.tv_nsec;
+}
 
 void pause_core() {
 #if defined(__x86_64__)
@@ -56,11 +64,12 @@ struct Board {
   const Team::Task* task = nullptr;
   std::exception_ptr error;
 
-  bool run_one(const auto& if_more_remain) {
+  // `on_claim` is told whether more tasks remain.
+  bool run_one(const auto& on_claim) {
     for (Batch& batch : batches) {
       for (int left = batch.unclaimed; left > 0;) {
         if (!batch.unclaimed.compare_exchange_weak(left, left - 1)) continue;
-        if (left > 1) if_more_remain();
+        on_claim(left > 1);
         run(batch, batch.tasks - left);
         return true;
       }
@@ -112,16 +121,36 @@ class Pool {
       const uint64_t wanted = asleep_ & ((uint64_t{1} << helpers) - 1), first = wanted & -wanted;
       if (wanted == 0) return;
       if ((asleep_.fetch_and(~first) & first) == 0) continue;
-      std::atomic<int>& alarm = alarms_[std::countr_zero(first)];
+      std::atomic<int>& alarm = helpers_[std::countr_zero(first)].alarm;
       ++alarm;
       wake_sleeper(alarm);
     }
   }
 
+  // A helper that has lost its core in a task would hold up the caller for a time slice. So it gets the caller's core
+  // while that sleeps.
+  void lend_core_during(const auto& sleep) {
+    const std::unique_lock lock(placing_, std::try_to_lock);
+    std::vector<pthread_t> moved;
+    for (size_t i = 0; lock && i < threads_.size(); ++i) {
+      if (helpers_[i].is_in_task && !is_running(threads_[i])) moved.push_back(threads_[i]);
+    }
+    cpu_set_t own{};
+    CPU_SET(sched_getcpu(), &own);
+    for (const pthread_t thread : moved) pthread_setaffinity_np(thread, sizeof(own), &own);
+    sleep();
+    for (const pthread_t thread : moved) pthread_setaffinity_np(thread, sizeof(cores_), &cores_);
+  }
+
  private:
+  struct alignas(kCacheLine) Helper {
+    std::atomic<int> alarm;
+    std::atomic<bool> is_in_task;
+  };
+
   // Linux likes to wake a thread on its waker's core, so the helpers keep off that of one caller.
   void prepare(int helpers, bool is_first_caller) {
-    const std::unique_lock lock(preparing_, std::try_to_lock);
+    const std::unique_lock lock(placing_, std::try_to_lock);
     if (!lock) return;
     size_t placed = threads_.size();
     while (std::ssize(threads_) < helpers && start_helper()) continue;
@@ -153,34 +182,34 @@ class Pool {
     return has_started;
   }
 
-  bool run_one(int number) {
+  bool run_one(Helper& self) {
     return std::ranges::any_of(boards_, [&](Board& board) {
       const int helpers = board.helpers;
-      return number < helpers && board.run_one([&] { wake_some(helpers); });
+      const bool has_run = &self - helpers_.data() < helpers && board.run_one([&](bool more_remain) {
+        self.is_in_task = true;
+        if (more_remain) wake_some(helpers);
+      });
+      if (has_run) self.is_in_task = false;
+      return has_run;
     });
   }
 
   [[noreturn]] void help(int number) {
     std::fesetenv(FE_DFL_ENV);  // the thread that started it may have been flushing denormals
+    Helper& self = helpers_[number];
     while (true) {
-      Clock::time_point since = Clock::now();
-      while (spin_until([&] { return run_one(number); })) {
-        // Gives way between two tasks, before the scheduler makes it do so inside one.
-        if (Clock::now() - since < kTurn) continue;
-        sched_yield();
-        since = Clock::now();
-      }
+      while (spin_until(kHelperSpin, [&] { return run_one(self); })) continue;
       // If it misses work that is offered just now, the next claim of a task wakes it.
-      const int rung = alarms_[number];
+      const int rung = self.alarm;
       asleep_ |= uint64_t{1} << number;
-      while (alarms_[number] == rung) sleep_while_equal(alarms_[number], rung);
+      while (self.alarm == rung) sleep_while_equal(self.alarm, rung);
     }
   }
 
   std::array<Board, kBoards> boards_;
   std::atomic<uint64_t> asleep_;  // a bit for each helper
-  std::array<std::atomic<int>, Team::kMostThreads> alarms_;
-  std::mutex preparing_;
+  std::array<Helper, Team::kMostThreads> helpers_;
+  std::mutex placing_;  // never waited for. It guards the rest
   std::vector<pthread_t> threads_;
   cpu_set_t cores_{};
   int avoided_core_ = -1;
@@ -212,8 +241,8 @@ void Team::offer(int batch, int tasks) {
 }
 
 bool Team::work() {
-  return board_->run_one([&] {
-    if (const int helpers = board_->helpers) Pool::get().wake_some(helpers);
+  return board_->run_one([&](bool more_remain) {
+    if (const int helpers = board_->helpers; more_remain && helpers > 0) Pool::get().wake_some(helpers);
   });
 }
 
@@ -226,13 +255,13 @@ bool Team::is_done(int batch) const {
 void Team::sleep_until(const std::function<bool()>& condition) {
   for (int ended = board_->ended_batches; !condition(); ended = board_->ended_batches) {
     board_->caller_sleeps = true;
-    sleep_while_equal(board_->ended_batches, ended);
+    Pool::get().lend_core_during([&] { sleep_while_equal(board_->ended_batches, ended); });
     board_->caller_sleeps = false;
   }
 }
 
-bool spin_until(const std::function<bool()>& condition) {
-  for (const Clock::time_point end = Clock::now() + kSpin; !condition(); pause_core()) {
+bool spin_until(std::chrono::microseconds limit, const std::function<bool()>& condition) {
+  for (const Clock::time_point end = Clock::now() + limit; !condition(); pause_core()) {
     if (Clock::now() > end) return false;
   }
   return true;

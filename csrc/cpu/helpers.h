@@ -6,6 +6,7 @@
 // that are claimed already. No lock is held while a task is claimed or runs.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 
@@ -40,7 +41,7 @@ class Team {
   std::unique_ptr<Board> own_board_;  // where no helper is to see it
 };
 
-// Polls for about as long as it takes to wake a thread. False if the condition does not hold by then.
-bool spin_until(const std::function<bool()>& condition);
+// False if the condition does not hold in time.
+bool spin_until(std::chrono::microseconds limit, const std::function<bool()>& condition);
 
 }  // namespace gemscopy::cpu

@@ -47,7 +47,7 @@ bool has_long_rows(const layout::Copy& copy) {
          (copy.dims.rank() == 1 || copy.dims[0].size * copy.dst_width >= kShortestRow);
 }
 
-void copy_rows(const layout::Copy& copy) {
+void copy_rows(const layout::Copy& copy, bool bypasses_caches) {
   const int64_t bytes = copy.dims[0].size * copy.dst_width;
   const layout::Dim rows = copy.dims.rank() > 1 ? copy.dims[1] : layout::Dim{1, 0, 0};
   const layout::Blocks planes(copy.dims, copy.dims[0].size * rows.size);
@@ -56,7 +56,7 @@ void copy_rows(const layout::Copy& copy) {
     for (int64_t row = 0; row < rows.size; ++row) {
       char* const dst = reinterpret_cast<char*>(copy.dst + plane.dst + row * rows.dst);
       const char* const src = reinterpret_cast<const char*>(copy.src + plane.src + row * rows.src);
-      bytes >= kShortestStreamedRow ? stream(dst, src, bytes) : void(std::memcpy(dst, src, bytes));
+      bypasses_caches&& bytes >= kShortestStreamedRow ? stream(dst, src, bytes) : void(std::memcpy(dst, src, bytes));
     }
   }
   end_streaming();

@@ -7,8 +7,8 @@ namespace gemscopy::cpu {
 
 // Whether `copy_rows` can do the copy, and is quick at it.
 bool has_long_rows(const layout::Copy& copy);
-// Long rows bypass the caches. A GPU is slow to read lines that lie in them.
-void copy_rows(const layout::Copy& copy);
+// Bypassing the caches spares reading the destination, and a GPU is slow to read lines that lie in them.
+void copy_rows(const layout::Copy& copy, bool bypasses_caches);
 
 // Whether a range seems not to have its pages yet, by a sample.
 bool lacks_pages(uint64_t address, int64_t bytes);

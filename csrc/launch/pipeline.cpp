@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cpu/helpers.h"
@@ -17,6 +18,8 @@ using layout::Dim;
 
 // The team's first batch maps the pages of a new destination. Each chunk has the batch of its number, from 1.
 constexpr int kPopulating = 0;
+constexpr std::chrono::microseconds kCallerSpin(150);  // a piece that is running ends sooner
+constexpr int64_t kBufferBytes = 1 << 16;
 static_assert(Pipeline::kChunks < cpu::Team::kBatches);
 
 // Pieces in the destination's order may use little of each cache line of a transposed source. Then they become tiles.
@@ -40,7 +43,8 @@ class Run {
     const auto cpu_has_news = [&] { return std::ranges::any_of(with_cpu_, [&](int at) { return team_.is_done(at); }); };
     while (advance()) {
       if (team_.work()) continue;
-      if (!with_cpu_.empty() && cpu::spin_until([&] { return cpu_has_news() || link_has_news(); })) continue;
+      if (!with_cpu_.empty() && cpu::spin_until(kCallerSpin, [&] { return cpu_has_news() || link_has_news(); }))
+        continue;
       on_link_.empty() ? team_.sleep_until(cpu_has_news) : on_link_.front().second.wait();
     }
   }
@@ -84,7 +88,7 @@ class Run {
     auto& [over_link, on_cpu, pieces] = chunks_[number - 1];
     over_link = block.with_packed_host(address, pipeline_.staged_width, pipeline_.gpu_casting);
     on_cpu = block.with_packed_gpu(address, pipeline_.staged_width, pipeline_.cpu_casting).as_copy();
-    int64_t elements = pipeline_.piece_bytes / std::min(on_cpu.dst_width, on_cpu.src_width);
+    int64_t elements = pipeline_.piece_bytes / std::max(on_cpu.dst_width, on_cpu.src_width);
     if (!cpu::has_long_rows(on_cpu)) elements = std::min(elements, pipeline_.most_elements);
     order_for_pieces(on_cpu.dims, elements);
     pieces = Blocks(on_cpu.dims, elements);
@@ -113,7 +117,19 @@ class Run {
     piece.dst += block.dst;
     piece.src += block.src;
     piece.dims = block.dims;
-    cpu::has_long_rows(piece) ? cpu::copy_rows(piece) : pipeline_.copy_elements(piece);
+    // New pages are in the caches already, since the system has just cleared them.
+    if (cpu::has_long_rows(piece)) return cpu::copy_rows(piece, /*bypasses_caches=*/pages_ == 0);
+    const int64_t bytes = piece.dims.count() * piece.dst_width;
+    const bool fills_a_run = whole_.is_upload && bytes == piece.dst_extent() && bytes <= kBufferBytes;
+    fills_a_run ? pack_past_caches(piece, bytes) : pipeline_.copy_elements(piece);
+  }
+
+  // Through a buffer that stays in this core's cache, so that the chunk does not.
+  void pack_past_caches(layout::Copy& piece, int64_t bytes) const {
+    alignas(64) char buffer[kBufferBytes];
+    const uint64_t staged = std::exchange(piece.dst, reinterpret_cast<uint64_t>(buffer));
+    pipeline_.copy_elements(piece);
+    cpu::copy_rows(layout::normalize_rows(staged, piece.dst, bytes, {1, 0, 0}, {1, 1, {}}), /*bypasses_caches=*/true);
   }
 
   const Pipeline& pipeline_;

@@ -119,7 +119,7 @@ namespace gemscopy::plan {
   X(small_crossing_bytes, kNothing, 1 << 17) /* the sizes from which we beat aten: on pinned memory, */                \
   X(pipeline_bytes, kNothing, 1 << 19)       /* on pageable memory that aten would rearrange or cast, */               \
   X(flat_pipeline_bytes, kNothing, 1 << 20)  /* on other pageable memory, */                                           \
-  X(lone_packing_bytes, kNothing, 1 << 22)   /* and with one thread, where aten packs just as we do */      \
+  X(lone_packing_bytes, kNothing, 1 << 22)   /* and with one thread, where aten packs just as we do */                 \
   X(waiting_upload_bytes, kNothing, 1 << 21) /* beyond it, the driver too waits for the stream */                      \
   X(fewest_host_blocks, kNothing, 4)                                                                                   \
   X(link_slowness, kNothing, 64)               /* beside the GPU's own memory */                                       \

@@ -4,7 +4,7 @@ import typing as _typing
 
 from . import _runner
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if _runner.is_being_run():  # spares `python -m gemscopy script.py` an import of torch that it would throw away
     _runner.obey_arguments()

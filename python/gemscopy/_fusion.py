@@ -13,8 +13,9 @@ aten, prims, named = torch.ops.aten, torch.ops.prims, torch.ops.gemscopy
 NARROW_FLOATS = (torch.float16, torch.bfloat16)
 FLOATS = (*NARROW_FLOATS, torch.float32)
 INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+SCATTERS = (aten.slice_scatter, aten.select_scatter)
 # Inductor computes these in a loop that can take ours in, though they have no tag that says so.
-UNTAGGED = (prims.convert_element_type, aten.full, aten.copy, aten.copy_, aten.slice_scatter, aten.select_scatter)
+UNTAGGED = (prims.convert_element_type, aten.full, aten.copy, aten.copy_, *SCATTERS)
 # Pointwise ops and reductions that hand on a NaN's payload, or look at its sign.
 BIT_KEEPING = [
     "abs",
@@ -138,6 +139,40 @@ def _keeps_bits(node: Node) -> bool:
         if may_change and not _only_numbers_count(_reach([source], _sources)):
             return False
     return True
+
+
+def _leaves_of_writes(node: Node, step: Callable[[Node], list[Node]]) -> Iterator[Node]:
+    """As `_reach` from the node's neighbours, and also through aten's writes to views."""
+    seen, waiting = {node}, [node]
+    while waiting:
+        for other in _reach(step(waiting.pop()), step):
+            if _packet(other) not in (aten.copy, *SCATTERS):
+                yield other
+            elif other not in seen:
+                seen.add(other)
+                waiting.append(other)
+
+
+def lossy_scatters(node: Node) -> list[Node]:
+    """Under functionalization, an op that writes a view is followed by aten's ops, which put its result into the base.
+
+    These are those of them whose loops would change a bit that the program can see.
+    """
+    scatters, waiting = [], [node] if _tensors(node)[0].dtype in NARROW_FLOATS else []
+    while waiting:
+        written = waiting.pop()
+        for user in written.users:
+            is_write = _packet(user) in (aten.copy, *SCATTERS) and user.args[1] is written
+            waiting += [user] if is_write or _is_view(user) else []
+            scatters += [user] if is_write and _packet(user) in SCATTERS else []
+
+    def has_raw_bits(scatter: Node) -> bool:
+        blanks = aten.empty, aten.empty_strided, aten.full
+        return not _only_numbers_count(
+            one for one in _leaves_of_writes(scatter, _sources) if _packet(one) not in blanks
+        )
+
+    return [one for one in scatters if has_raw_bits(one) and not _only_numbers_count(_leaves_of_writes(one, _users))]
 
 
 def constant_of(node: Node) -> Any:

@@ -9,7 +9,15 @@ from torch._inductor.virtualized import V, ops
 from torch.fx import Node
 
 from ._compile import FUSION
-from ._fusion import NARROW_FLOATS, can_fuse, constant_of, has_neighbour_to_fuse, is_computed_in_graph, named
+from ._fusion import (
+    NARROW_FLOATS,
+    can_fuse,
+    constant_of,
+    has_neighbour_to_fuse,
+    is_computed_in_graph,
+    lossy_scatters,
+    named,
+)
 from ._optional import has_failed, optional
 
 
@@ -85,6 +93,8 @@ def _register(op: Any) -> None:
     def lower(*arguments: Any, **options: Any) -> Any:
         with optional(FUSION):
             node = V.graph.current_node
+            for scatter in lossy_scatters(node):
+                scatter.meta["should_fallback"] = True  # to aten's own kernel
             if not has_failed(FUSION) and has_neighbour_to_fuse(node) and can_fuse(node):
                 return LOWERINGS[op](node, *arguments, **options)
         return keep(*arguments, **options)

@@ -27,6 +27,19 @@ def written(x, tame, constant):
     return out
 
 
+def written_in_part(x, tame, constant):
+    out = computed(tame)
+    gemscopy.copy_(out[3, 1:], x[0, 1:])
+    gemscopy.copy_(out[5:, :64], x[5:, 64:])
+    return out
+
+
+def filled_in_part(x, tame, constant):
+    out = gemscopy.clone(x)
+    gemscopy.fill_(out[:, 64:], constant)
+    return out
+
+
 # `raw` has any bits, and `ints` too. `tame` holds plain numbers, on which Inductor's arithmetic is aten's.
 SOURCES = {
     "input": lambda raw, ints, tame: raw,
@@ -39,6 +52,8 @@ MOVES = {
     "lift_fresh_copy": lambda x, tame, constant: gemscopy.lift_fresh_copy(x),
     "copy": lambda x, tame, constant: torch.ops.gemscopy.copy(computed(tame), x),
     "copy_": written,
+    "copy_ into a view": written_in_part,
+    "fill_ of a view": filled_in_part,
     "cat": lambda x, tame, constant: gemscopy.cat([x[:5], computed(tame)[5:]]),
     "stack": lambda x, tame, constant: gemscopy.stack([computed(tame)[:8], x[8:]], 1).view(SHAPE),
     "split": lambda x, tame, constant: gemscopy.cat(gemscopy.split_with_sizes_copy(x, [28, 100], 1)[::-1], 1),
@@ -67,10 +82,12 @@ def random_bits(dtype, device):
 def run_case(seed, device, count):
     """One compiled function holds `count` independent chains. Returns a line for each that differs."""
     rng, dtype = random.Random(seed), DTYPES[seed % len(DTYPES)]
+    # aten's ops write a view back, and even in eager mode they do not keep a bool's byte.
+    names = [name for name in MOVES if dtype != torch.bool or "view" not in name]
     chains = [
         (
             rng.choice([*SOURCES]),
-            rng.choices([*MOVES], k=rng.choice([1, 1, 2])),
+            rng.choices(names, k=rng.choice([1, 1, 2])),
             rng.choice(CONSTANTS),
             rng.choice([*USES]),
         )

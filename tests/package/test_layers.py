@@ -1,4 +1,4 @@
-"""Each folder of csrc/ uses only those below it, and the lowest three know nothing of torch."""
+"""Each folder of csrc/ uses only those below it, and the lowest four know nothing of torch."""
 
 import re
 
