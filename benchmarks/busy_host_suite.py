@@ -13,7 +13,7 @@ from .host_suite import PINNED, pageable, pinned, sized
 from .results import Job, Result
 from .timing import override_times
 
-SIZES_IN_MIB, ROUNDS, STEPS = (6, 16, 40, 128), 15, 30
+SIZES_IN_MIB, ROUNDS, STEPS = (6, 16, 40, 128), 31, 30
 
 
 def time_flat_copy(group: str, name: str, state: str, size: int, is_upload: bool) -> Result:
