@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from .compiler import Job, build
-from .cpp_tables import PTX_ARCH, images_source, write_if_changed, write_planner_table
-from .variants import VARIANTS
+from .compiler.cpp_tables import PTX_ARCH, images_source, write_if_changed, write_planner_table
+from .compiler.cubins import Image, build
+from .compiler.variants import VARIANTS
 
 
 def main() -> None:
@@ -18,8 +18,8 @@ def main() -> None:
     options = parser.parse_args()
 
     archs = sorted({*options.arch, *([PTX_ARCH] if options.ptx else [])})
-    jobs = [Job(variant, arch, options.images) for arch in archs for variant in VARIANTS]
-    print(f"gemscopy: compiled {build(jobs, options.jobs)} of {len(jobs)} kernels; the rest were up to date")
+    images = [Image(variant, arch, options.images) for arch in archs for variant in VARIANTS]
+    print(f"gemscopy: compiled {build(images, options.jobs)} of {len(images)} kernels; the rest were up to date")
     write_planner_table(options.sources)
     write_if_changed(options.sources / "image_table.cpp", images_source(options.images, archs, options.ptx))
 

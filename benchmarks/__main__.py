@@ -13,20 +13,8 @@ import torch
 import gemscopy
 from gemscopy import _native
 
-from . import (
-    busy_host_suite,
-    call_suite,
-    compile_suite,
-    device_suite,
-    eager_suite,
-    host_suite,
-    loading_suite,
-    model_suite,
-    never_slower,
-    process_suite,
-    report,
-    scaling_suite,
-)
+from .harness import report
+from .suites import busy_host, calls, compiled, device, eager, host, loading, models, never_slower, process, scaling
 
 NEEDS = {
     "models": ("transformers", "torch_geometric"),
@@ -62,23 +50,23 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments()
     with_inductor = not options.no_inductor
-    every_job = [
-        *device_suite.jobs(options.seed, with_inductor),
-        *call_suite.jobs(options.seed),
-        *compile_suite.jobs(),
-        *eager_suite.jobs(),
-        *host_suite.jobs(options.seed),
-        *busy_host_suite.jobs(),
-        *loading_suite.jobs(),
-        *process_suite.jobs(),
-        *scaling_suite.jobs(),
-        *model_suite.jobs(),
+    every_one = [
+        *device.benchmarks(options.seed, with_inductor),
+        *calls.benchmarks(options.seed),
+        *compiled.benchmarks(),
+        *eager.benchmarks(),
+        *host.benchmarks(options.seed),
+        *busy_host.benchmarks(),
+        *loading.benchmarks(),
+        *process.benchmarks(),
+        *scaling.benchmarks(),
+        *models.benchmarks(),
     ]
-    jobs = [job for job in every_job if options.filter.search(f"{job.group}/{job.name}")]
-    if not jobs:
+    chosen = [one for one in every_one if options.filter.search(f"{one.group}/{one.name}")]
+    if not chosen:
         sys.exit(f"no case matches the filter {options.filter.pattern!r}; --list shows them")
     if options.list:
-        print("\n".join(f"{job.group}/{job.name}" for job in jobs))
+        print("\n".join(f"{one.group}/{one.name}" for one in chosen))
         return
     if _native.failure is not None:
         sys.exit("the benchmark needs gemscopy's native library: without it, aten would be timed against itself")
@@ -94,22 +82,22 @@ def main() -> None:
         return
     for group, needs in NEEDS.items():
         missing = [name for name in needs if find_spec(name) is None]
-        if missing and any(job.group == group for job in jobs):
+        if missing and any(one.group == group for one in chosen):
             print(f"skipping the group {group!r}, which needs {' and '.join(missing)}")
-            jobs = [job for job in jobs if job.group != group]
+            chosen = [one for one in chosen if one.group != group]
     if with_inductor:
         print("compiling Inductor's kernels", flush=True)
-        names = {job.name for job in jobs}
-        device_suite.fill_inductor_cache([case for case in device_suite.copy_cases(options.seed) if case.name in names])
+        names = {one.name for one in chosen}
+        device.fill_inductor_cache([case for case in device.copy_cases(options.seed) if case.name in names])
 
     results = []
-    for number, job in enumerate(jobs, 1):
+    for number, one in enumerate(chosen, 1):
         try:
-            results.append(job.run())
-            print(f"[{number}/{len(jobs)}] {report.case_line(results[-1])}", flush=True)
+            results.append(one.run())
+            print(f"[{number}/{len(chosen)}] {report.case_line(results[-1])}", flush=True)
         except torch.OutOfMemoryError:
-            print(f"[{number}/{len(jobs)}] {job.name} skipped: this GPU has too little memory")
-    startup = process_suite.startup_figures()
+            print(f"[{number}/{len(chosen)}] {one.name} skipped: this GPU has too little memory")
+    startup = process.startup_figures()
     print(f"\n{report.summary_table(results)}\n\nstart-up: {startup}")
 
     machine = f"{torch.cuda.get_device_name()}, torch {torch.__version__}"

@@ -1,48 +1,44 @@
 import argparse
-import statistics
+import itertools
 import sys
-import time
 
 import torch
 
 import gemscopy
-from gemscopy._native import module
+from gemscopy._testing import JOBS, native
 
-from ..cases import MIB
-from .layouts import random_layout
-from .measure import Measurement, measure
+from .cases import cases_of
+from .measure import measure
 from .report import distance_from_best, thresholds_to_move
-
-FEWEST_BYTES, MOST_BYTES = MIB // 16, 128 * MIB
-SECONDS_BETWEEN_LINES = 5
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        prog="scripts/tune", description="Forces each legal kernel family on random layouts, and judges the planner."
+        prog="scripts/tune", description="Forces each possible choice on random calls, and judges each job's rules."
     )
-    parser.add_argument("--cases", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="the first layout's seed; the rest follow it")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"all by default: {', '.join(JOBS)}")
+    parser.add_argument("--cases", type=int, default=200, help="calls for each job")
+    parser.add_argument("--seed", type=int, default=0, help="the first call's seed; the rest follow it")
     options = parser.parse_args()
+    jobs = [job.strip().lower().replace("-", "_").replace(" ", "_") for job in options.jobs] or JOBS
+    if unknown := [job for job in jobs if job not in JOBS]:
+        parser.error(f"there is no job named {unknown[0]!r}; the jobs are {', '.join(JOBS)}")
     if options.cases < 1:
         parser.error(f"--cases must be at least 1, but is {options.cases}")
     if not torch.cuda.is_available():
         sys.exit("the tuner needs a CUDA GPU, and torch finds none")
-    probe = torch.empty(2, device="cuda")
+    probe = gemscopy.zero_(torch.empty(2, device="cuda"))  # loads the kernels, as a program's first op does
     if (way := gemscopy.explain(probe[0], probe[1])).startswith("falls back"):
         sys.exit(f"gemscopy has no kernels to tune here. A copy {way.partition(';')[0]}")
-    print(f"{options.cases} layouts from seed {options.seed} on {torch.cuda.get_device_name()}", flush=True)
+    print(f"{options.cases} calls for each job from seed {options.seed} on {torch.cuda.get_device_name()}", flush=True)
 
-    measurements: list[Measurement] = []
-    last_line = time.monotonic()
-    for seed in range(options.seed, options.seed + options.cases):
-        measurements.append(measure(random_layout(seed, FEWEST_BYTES, MOST_BYTES)))
-        if time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
-            share = statistics.geometric_mean(one.share_of_best for one in measurements)
-            print(f"[{len(measurements)}/{options.cases}] {share:.1%} of the best so far", flush=True)
-            last_line = time.monotonic()
-    print("", *distance_from_best(measurements), sep="\n")
-    print("", *thresholds_to_move(measurements, module.seam.thresholds(probe.device)), sep="\n")
+    gemscopy.enable()
+    thresholds = native.thresholds(probe.device)
+    for job in jobs:
+        print(f"\n{job}:", flush=True)
+        cases = itertools.islice(cases_of(job, options.seed), options.cases)
+        measurements = [measure(job, case, thresholds) for case in cases]
+        print(*distance_from_best(measurements), *thresholds_to_move(measurements, thresholds), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

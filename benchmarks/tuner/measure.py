@@ -1,78 +1,83 @@
-"""Times every plan that one copy could have: the rules', each family's, and those of moved thresholds."""
+"""Times every plan that one call could have: the rules', each choice's, and those of moved thresholds."""
 
-import math
+import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
-from gemscopy._native import module
+from gemscopy._testing import CHOICES, explanation_of, plans_of, substituted
 
-from ..cases import CopyCase, Side, random_values
-from ..timing import device_time, set_count
+from ..cases.random_calls import Call
+from ..harness.timing import device_time, wall_time
+from .cases import Case
 
 FACTORS = (0.5, 0.75, 1.5, 2.0)
-ALIGNMENT = 512  # that of torch's allocator
+WALL_ROUNDS = 5
+MOST_STEPS = 2000  # lines of a forced plan's explanation. One with more cannot win, and takes long to lose
 
 
 @dataclass(frozen=True)
 class Measurement:
     """Times are in microseconds."""
 
-    case: CopyCase
-    kernel: str
+    name: str
+    explanation: str
     time: float
     by_choice: dict[str, float]
     by_move: dict[tuple[str, float], float]  # a threshold times a factor, where that changes the plan
 
     @property
     def best_time(self) -> float:
-        return min(self.time, *self.by_choice.values())
+        return min([self.time, *self.by_choice.values()])
 
     @property
     def share_of_best(self) -> float:
         return self.best_time / self.time
 
 
-def _views(side: Side, shape: tuple[int, ...], count: int) -> tuple[Tensor, list[Tensor]]:
-    """Equally aligned views of one buffer."""
-    pitch = math.ceil(side.length(shape) / ALIGNMENT) * ALIGNMENT
-    buffer = random_values(count * pitch, side.dtype)
-    return buffer, [buffer.as_strided(shape, side.stride, i * pitch + side.offset) for i in range(count)]
+def _outcome(case: Case, before: list[Tensor]) -> list[Tensor]:
+    """All that the call writes, from the same start each time."""
+    for buffer, start in zip(case.buffers, before, strict=True):
+        buffer.data.copy_(start)
+    results = tree_leaves(case.calls[0]())
+    torch.cuda.synchronize()
+    return [tensor.clone() for tensor in (*case.buffers, *results) if isinstance(tensor, Tensor)]
 
 
-def measure(case: CopyCase) -> Measurement:
-    seam = module.seam
-    count = set_count(case.moved_bytes)
-    (buffer, dsts), (_, srcs) = (_views(side, case.shape, count) for side in (case.dst, case.src))
-    written = buffer[: len(buffer) // count]
-    before = written.clone()
-    dsts[0].copy_(srcs[0])
-    expected = written.clone()
-    timed: list[tuple[Any, float]] = []
+def _time(case: Case) -> float:
+    if case.is_on_link:
+        return statistics.median(wall_time(case.calls[0]) for _ in range(WALL_ROUNDS))
+    return device_time(Call.__call__, [[call] for call in case.calls])
 
-    def time_of(plan: Any, **options: object) -> float:
+
+def measure(job: str, case: Case, thresholds: Mapping[str, float]) -> Measurement:
+    """The override must be on."""
+    before = [buffer.clone() for buffer in case.buffers]
+    expected = _outcome(case, before)
+    call, times = case.calls[0], dict[str, float]()
+
+    def time_of(explanation: str, **changes: Any) -> float:
         """Equal plans get the same time, so that noise cannot pass for a gain."""
-        for known, time in timed:
-            if known == plan:
-                return time
-        written.copy_(before)
-        plan.run()
-        if not torch.equal(written, expected):
-            raise SystemExit(f"wrong values for {case} from {plan}")
-        plans = [[seam.plan(dst, src, **options)] for dst, src in zip(dsts, srcs, strict=True)]
-        timed.append((plan, device_time(seam.Plan.run, plans)))
-        return timed[-1][1]
+        if explanation not in times:
+            with substituted(**changes):
+                if not all(map(torch.equal, _outcome(case, before), expected)):
+                    raise SystemExit(f"{case.name} gives other values with {changes}:\n{explanation}")
+                times[explanation] = _time(case)
+        return times[explanation]
 
-    chosen = seam.plan(dsts[0], srcs[0])
-    time = time_of(chosen)
-    forced = {choice: seam.plan(dsts[0], srcs[0], choice) for choice in seam.choices()}
-    by_choice = {choice: time_of(plan, choice=choice) for choice, plan in forced.items() if plan is not None}
-    by_move = {}
-    for name, value in seam.thresholds(buffer.device).items():
+    chosen = explanation_of(call)
+    time, by_choice, by_move = time_of(chosen), {}, {}
+    for choice in (name for name in CHOICES if name.startswith(f"{job}.")):
+        forced = explanation_of(call, choice=choice)
+        if any(plan.is_forced for plan in plans_of(call, choice=choice)) and forced.count("\n") < MOST_STEPS:
+            by_choice[choice] = time_of(forced, choice=choice)
+    for name in (name for name in thresholds if name.startswith(f"{job}.")):
         for factor in FACTORS:
-            moved = {name: value * factor}
-            if (plan := seam.plan(dsts[0], srcs[0], thresholds=moved)) != chosen:
-                by_move[name, factor] = time_of(plan, thresholds=moved)
-    return Measurement(case, chosen.launches[0][0], time, by_choice, by_move)
+            moved = {name: thresholds[name] * factor}
+            if (explanation := explanation_of(call, thresholds=moved)) != chosen:
+                by_move[name, factor] = time_of(explanation, thresholds=moved)
+    return Measurement(case.name, chosen, time, by_choice, by_move)

@@ -2,7 +2,7 @@
 // calls, so this reads two of torch's private members. Our binaries are tied to one minor version anyway.
 #pragma once
 
-#include "ops/common/stand_in.h"
+#include "ops/common/override_kernel.h"
 
 namespace gemscopy::dispatch {
 

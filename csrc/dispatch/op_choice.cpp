@@ -57,7 +57,7 @@ const std::map<std::string, std::string>& stems() {
   static const auto& all = *new std::map<std::string, std::string>([] {
     std::map<std::string, std::string> found{{kHost, kHost}};
     for (const ops::Declaration& op : ops::declarations()) {
-      if (op.has_stand_in()) found[ops::without_overload(op.name)] = stem_of(op.name);
+      if (op.has_override()) found[ops::without_overload(op.name)] = stem_of(op.name);
     }
     return found;
   }());
@@ -99,7 +99,7 @@ std::map<std::string, ops::Serving> ops_of(const OpChoice& choice) {
   const std::set<std::string> excluded = stems_in(choice.exclude, "exclude");
   std::map<std::string, ops::Serving> chosen;
   for (const ops::Declaration& op : ops::declarations()) {
-    if (!op.has_stand_in()) continue;
+    if (!op.has_override()) continue;
     const auto& [name, stem] = *stems().find(ops::without_overload(op.name));
     const bool is_wanted = !choice.only || only.contains(stem);
     const bool takes_host_copies =

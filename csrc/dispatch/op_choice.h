@@ -3,7 +3,7 @@
 
 #include <gemscopy/gemscopy.h>
 
-#include "ops/common/stand_in.h"
+#include "ops/common/override_kernel.h"
 
 namespace gemscopy::dispatch {
 

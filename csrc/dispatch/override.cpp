@@ -1,4 +1,4 @@
-// Registers the stand-ins over aten's kernels, and switches them. See Note [Switching].
+// Registers our kernels over aten's kernels, and switches them. See Note [Switching].
 #include <gemscopy/gemscopy.h>
 
 #include <map>
@@ -6,7 +6,7 @@
 
 #include "dispatch/kernel_stack.h"
 #include "dispatch/op_choice.h"
-#include "engine/host_threads.h"
+#include "engine/host/threads.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy {
@@ -21,8 +21,8 @@ struct Silence final : c10::WarningHandler {
 };
 
 // Nothing of this is ever freed: other threads may be calling the op, even at exit.
-void register_once(const Declaration& declaration, const ops::StandIn& stand_in, Key key) {
-  ops::OverrideSlot& slot = *stand_in.slot;
+void register_once(const Declaration& declaration, const ops::OverrideKernel& ours, Key key) {
+  ops::OverrideSlot& slot = *ours.slot;
   if (slot.op != nullptr) return;
   const c10::OperatorHandle op = ops::find_op("aten", declaration.name);
   if (!op.hasComputedKernelForDispatchKey(key)) return;  // a CPU build of torch
@@ -32,7 +32,7 @@ void register_once(const Declaration& declaration, const ops::StandIn& stand_in,
   Silence silence;  // the dispatcher warns of every kernel that is overridden
   const c10::WarningUtils::WarningHandlerGuard guard(&silence);
   auto& library = *new torch::Library(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
-  library.impl(declaration.name.c_str(), stand_in.kernel());
+  library.impl(declaration.name.c_str(), ours.kernel());
 }
 
 std::mutex switching;
@@ -41,13 +41,13 @@ auto& current_choice = *new std::optional<OpChoice>();  // nothing while the ove
 void switch_to(const std::optional<OpChoice>& choice) {
   auto chosen = choice ? ops_of(*choice) : std::map<std::string, ops::Serving>();
   if (choice) engine::read_host_threads_variable();
-  const bool is_on_cpu = engine::machine_of(c10::kCPU).obstacle != engine::Reason::kNotCuda;  // only in the tests
+  const bool is_on_cpu = engine::executor_of(c10::kCPU).obstacle != engine::Reason::kNotCuda;  // only in the tests
   const std::lock_guard lock(switching);
   current_choice = choice;
   for (const Declaration& op : ops::declarations()) {
-    if (!op.has_stand_in()) continue;
+    if (!op.has_override()) continue;
     const ops::Serving serving = chosen[ops::without_overload(op.name)];
-    const ops::StandIn &used = is_on_cpu ? op.on_cpu : op.on_cuda, &unused = is_on_cpu ? op.on_cuda : op.on_cpu;
+    const ops::OverrideKernel &used = is_on_cpu ? op.on_cpu : op.on_cuda, &unused = is_on_cpu ? op.on_cuda : op.on_cpu;
     if (serving.any()) register_once(op, used, is_on_cpu ? Key::CPU : Key::CUDA);
     used.slot->serving = serving;
     unused.slot->serving = ops::Serving();

@@ -7,7 +7,7 @@ namespace gemscopy::dispatch {
 void observe(ops::Observer observer) { ops::current_observer = observer; }
 
 void run_aside(const std::function<void()>& work, bool by_aten) {
-  const engine::Aside aside;
+  const engine::Uncounted aside;
   std::optional<engine::ByAten> aten_only;
   if (by_aten) aten_only.emplace();
   work();

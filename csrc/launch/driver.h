@@ -10,11 +10,12 @@ namespace gemscopy::launch {
 struct Driver {
   using Result = int;
   using Handle = void*;
-  static constexpr Result kSuccess = 0, kInvalidValue = 1, kNotReady = 600;
+  static constexpr Result kSuccess = 0, kInvalidValue = 1, kEccUncorrectable = 214, kNotReady = 600,
+                          kIllegalAddress = 700;
   static constexpr int kOldest = 12010;  // the first version to take over 4 KiB of kernel arguments
   static constexpr int kSmCount = 16, kCacheBytes = 38, kCapabilityMajor = 75, kCapabilityMinor = 76;
   static constexpr int kIntegrated = 18, kUsesHostPageTables = 100;
-  static constexpr uintptr_t kPerThreadStream = 2;
+  static constexpr uintptr_t kPerThreadStream = 2, kArgumentBuffer = 1, kArgumentBytes = 2;
   static constexpr int kRelaxedCapture = 2, kEagerLoading = 1, kEventWithoutTiming = 2;
   static constexpr int kMemoryType = 2, kDeviceAddress = 3, kIsManaged = 8, kRangeStart = 11, kRangeBytes = 12,
                        kAccess = 16;
@@ -100,7 +101,7 @@ struct DriverError : std::runtime_error {
   DriverError(const Driver& driver, const std::string& task, Driver::Result code);
 
   // Whether some kernel, most likely an earlier one, has left the context unusable.
-  bool is_fatal() const { return code / 100 == 7 || code == 214; }
+  bool is_fatal() const { return code / 100 == Driver::kIllegalAddress / 100 || code == Driver::kEccUncorrectable; }
 
   Driver::Result code;
 };

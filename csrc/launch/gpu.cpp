@@ -103,24 +103,31 @@ Driver::Handle Gpu::load(const plan::Variant& variant) {
   const bool loads_all = loads_eagerly_ || !images_->is_ptx;  // see Note [Loading]
   for (const plan::Variant& one : loads_all ? plan::all_variants() : std::span(&variant, 1)) try_once_to_load(one);
   has_loaded_all_ = loads_all;
+  has_every_kernel_ = std::ranges::all_of(slots_, [](const Slot& one) { return one.kernel != nullptr; });
   if (slot.failure != Driver::kSuccess) throw LoadError(*driver_, std::string("load ") + variant.name, slot.failure);
   return slot.kernel.load();
 }
 
 void Gpu::launch(const plan::Launch& launch, void* stream) {
   size_t bytes = launch.arguments.size_bytes();
-  void* const kBufferPointer = reinterpret_cast<void*>(1);
-  void* const kBufferSize = reinterpret_cast<void*>(2);
-  void* extra[] = {kBufferPointer, const_cast<uint32_t*>(launch.arguments.data()), kBufferSize, &bytes, nullptr};
+  void* extra[] = {reinterpret_cast<void*>(Driver::kArgumentBuffer), const_cast<uint32_t*>(launch.arguments.data()),
+                   reinterpret_cast<void*>(Driver::kArgumentBytes), &bytes, nullptr};
   const auto result =
       driver_->launch(load(launch.variant), launch.programs, 1, 1, launch.variant.threads, 1, 1,
                       images_->images[plan::index_of(launch.variant)].shared_bytes, stream, nullptr, extra);
   if (result != Driver::kSuccess) throw DriverError(*driver_, std::string("launch ") + launch.variant.name, result);
 }
 
-void Gpu::run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal)) {
+void Gpu::load(const plan::Plan& plan, bool (*is_threads_own)(int ordinal)) {
+  for (size_t i = 0; i < plan.size(); ++i) {
+    if (slots_[plan::index_of(plan[i].variant)].kernel != nullptr) continue;
+    const Scope scope(*this, is_threads_own);
+    load(plan[i].variant);
+  }
+}
+
+void Gpu::launch(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal)) {
   const Scope scope(*this, is_threads_own);
-  for (size_t i = 1; i < plan.size(); ++i) load(plan[i].variant);
   for (size_t i = 0; i < plan.size(); ++i) launch(plan[i], stream);
 }
 

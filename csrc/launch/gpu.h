@@ -18,7 +18,7 @@
 #include "launch/driver.h"
 #include "launch/images.h"
 #include "plan/plan.h"
-#include "plan/thresholds.h"
+#include "plan/tuning.h"
 
 namespace gemscopy::launch {
 
@@ -56,8 +56,11 @@ class Gpu {
   bool reads_pageable_memory() const { return reads_pageable_memory_; }
   // Whether no launch will wait for a load any more.
   bool has_loaded_all() const { return has_loaded_all_; }
-  // Loads all of the plan's kernels before it launches one, so a LoadError means that nothing was written.
-  void run(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal));
+  // Whether no load can fail any more.
+  bool has_every_kernel() const { return has_every_kernel_; }
+  // Throws LoadError unless all of the plan's kernels are loaded afterwards.
+  void load(const plan::Plan& plan, bool (*is_threads_own)(int ordinal));
+  void launch(const plan::Plan& plan, void* stream, bool (*is_threads_own)(int ordinal));
 
  private:
   struct Slot {
@@ -76,7 +79,7 @@ class Gpu {
   int ordinal_, device_ = 0;
   plan::GpuFacts facts_{};
   bool loads_eagerly_ = false, reads_pageable_memory_ = false;
-  std::atomic<bool> has_loaded_all_ = false;
+  std::atomic<bool> has_loaded_all_ = false, has_every_kernel_ = false;
   std::atomic<Driver::Handle> primary_context_ = nullptr;
   std::vector<Slot> slots_;
   Status status_;

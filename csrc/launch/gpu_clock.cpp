@@ -8,19 +8,12 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "launch/cupti.h"
+
 namespace gemscopy::launch {
 namespace {
 
-constexpr int kActivityKinds[] = {1, 2, 10};  // memcpy, memset and kernel
-constexpr int kForcedFlush = 1;
 constexpr size_t kBufferBytes = 1 << 20;
-
-// How the records of those three kinds begin, in every version.
-struct Activity {
-  int kind;
-  uint32_t unused[3];
-  uint64_t start, end;
-};
 
 std::atomic<uint64_t> busy_nanoseconds;
 

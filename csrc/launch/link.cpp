@@ -33,7 +33,7 @@ bool is_capturing(const Driver& driver, void* stream) {
   return driver.get_capture_status(stream, &status) != Driver::kSuccess || status != 0;
 }
 
-bool queue_engine_copy(const Driver& driver, const layout::EngineCopy& copy, void* stream) {
+bool queue_dma_copy(const Driver& driver, const layout::DmaCopy& copy, void* stream) {
   const Driver::PitchedCopy pitched{.src = {.address = copy.src, .pitch = copy.rows.src},
                                     .dst = {.address = copy.dst, .pitch = copy.rows.dst},
                                     .row_bytes = copy.row_bytes,
@@ -45,53 +45,46 @@ bool queue_engine_copy(const Driver& driver, const layout::EngineCopy& copy, voi
   return true;
 }
 
-void FlatCopies::add(const layout::EngineCopy& copy) {
-  for (int64_t row = 0; row < copy.rows.size; ++row) {
-    dsts.push_back(copy.dst + row * copy.rows.dst);
-    srcs.push_back(copy.src + row * copy.rows.src);
-    sizes.push_back(copy.row_bytes);
-  }
-}
-
-int64_t FlatCopies::queue(const Driver& driver, void* stream) const {
+int64_t queue_flat_copies(const Driver& driver, const layout::FlatCopies& copies, void* stream) {
+  const auto& [dsts, srcs, sizes] = copies;
   constexpr size_t kBatch = 64;  // the engine starts only once the driver has prepared a whole batch
   size_t done = 0;
   int64_t calls = 0;
   if (driver.copy_batch != nullptr) {
     // The default stream takes no batch, so the thread's own stands in for it.
     void* const queue = stream != nullptr ? stream : reinterpret_cast<void*>(Driver::kPerThreadStream);
-    if (queue != stream) Mark(driver, stream).hold_back(queue);
+    if (queue != stream) Event(driver, stream).hold_back(queue);
     const Driver::BatchAttributes attributes;
     for (size_t count, first = 0; (count = std::min(kBatch, sizes.size() - done)) != 0; done += count, ++calls) {
       if (driver.copy_batch(&dsts[done], &srcs[done], &sizes[done], count, &attributes, &first, 1, queue)) break;
     }
-    if (queue != stream) Mark(driver, queue).hold_back(stream);
+    if (queue != stream) Event(driver, queue).hold_back(stream);
   }
   for (; done < sizes.size(); ++done, ++calls)
     require(driver, driver.copy_flat(dsts[done], srcs[done], sizes[done], stream), kCopying);
   return calls;
 }
 
-Mark::Mark(const Driver& driver, void* stream) : driver_(&driver) {
+Event::Event(const Driver& driver, void* stream) : driver_(&driver) {
   Driver::Handle event = nullptr;
   require(driver, driver.create_event(&event, Driver::kEventWithoutTiming), "make an event");
   event_.reset(event, driver.destroy_event);
   require(driver, driver.record_event(event, stream), "record an event");
 }
 
-bool Mark::is_passed() const {
+bool Event::is_passed() const {
   const RelaxedCapture relaxed(*driver_);
   const auto result = driver_->query_event(event_.get());
   if (result != Driver::kNotReady) require(*driver_, result, kWaiting);
   return result == Driver::kSuccess;
 }
 
-void Mark::wait() const {
+void Event::wait() const {
   const RelaxedCapture relaxed(*driver_);
   require(*driver_, driver_->wait_for_event(event_.get()), kWaiting);
 }
 
-void Mark::hold_back(void* stream) const {
+void Event::hold_back(void* stream) const {
   require(*driver_, driver_->make_stream_wait(stream, event_.get(), 0), kWaiting);
 }
 

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "launch/driver.h"
-#include "layout/crossing.h"
+#include "layout/host_device_copy.h"
 
 namespace gemscopy::launch {
 
@@ -23,23 +22,15 @@ HostMemory host_memory_at(const Driver& driver, uint64_t address, bool is_writte
 bool is_capturing(const Driver& driver, void* stream);
 
 // Queues the copy. False if the driver refuses its arguments.
-bool queue_engine_copy(const Driver& driver, const layout::EngineCopy& copy, void* stream);
+bool queue_dma_copy(const Driver& driver, const layout::DmaCopy& copy, void* stream);
 
-// Flat copies for the copy engine, in any order.
-struct FlatCopies {
-  std::vector<uint64_t> dsts, srcs;
-  std::vector<size_t> sizes;
-
-  // One for each row.
-  void add(const layout::EngineCopy& copy);
-  // Returns how many calls of the driver that took.
-  int64_t queue(const Driver& driver, void* stream) const;
-};
+// Returns how many calls of the driver that took.
+int64_t queue_flat_copies(const Driver& driver, const layout::FlatCopies& copies, void* stream);
 
 // A point in a stream. Once made, it needs no current context.
-class Mark {
+class Event {
  public:
-  Mark(const Driver& driver, void* stream);
+  Event(const Driver& driver, void* stream);
 
   bool is_passed() const;
   void wait() const;

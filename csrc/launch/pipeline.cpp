@@ -13,8 +13,8 @@ namespace gemscopy::launch {
 namespace {
 
 using layout::Blocks;
-using layout::Crossing;
 using layout::Dim;
+using layout::HostDeviceCopy;
 
 // The team's first batch maps the pages of a new destination. Each chunk has the batch of its number, from 1.
 constexpr int kPopulating = 0;
@@ -33,7 +33,7 @@ void order_for_pieces(layout::Dims& dims, int64_t piece_elements) {
 
 class Run {
  public:
-  Run(const Pipeline& pipeline, const Crossing& whole, const Driver& driver, void* stream)
+  Run(const Pipeline& pipeline, const HostDeviceCopy& whole, const Driver& driver, void* stream)
       : pipeline_(pipeline), whole_(whole), driver_(driver), stream_(stream) {
     for (int chunk = 1; chunk <= Pipeline::kChunks; ++chunk) free_.push_back(chunk);
   }
@@ -51,7 +51,7 @@ class Run {
 
  private:
   struct Chunk {
-    std::optional<Crossing> over_link;
+    std::optional<HostDeviceCopy> over_link;
     layout::Copy on_cpu;
     Blocks pieces;
   };
@@ -61,7 +61,7 @@ class Run {
     constexpr int64_t kFewestBytes = 128 << 10, kPageTableBytes = 2 << 20;
     const int64_t bytes = whole_.host_bytes();
     if (!whole_.is_dense_on_host() || !cpu::lacks_pages(whole_.host.address, bytes)) return;
-    pages_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(bytes / pipeline_.threads), kFewestBytes, kPageTableBytes);
+    pages_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(bytes / chunking_.threads), kFewestBytes, kPageTableBytes);
     team_.offer(kPopulating, layout::ceil_div(whole_.host.address % pages_ + bytes, pages_));
   }
 
@@ -83,12 +83,12 @@ class Run {
   }
 
   void start(int number) {
-    const Crossing block = whole_.part(blocks_[started_++]);
+    const HostDeviceCopy block = whole_.part(blocks_[started_++]);
     const uint64_t address = pipeline_.staging + (number - 1) * Pipeline::kChunkBytes;
     auto& [over_link, on_cpu, pieces] = chunks_[number - 1];
-    over_link = block.with_packed_host(address, pipeline_.staged_width, pipeline_.gpu_casting);
-    on_cpu = block.with_packed_gpu(address, pipeline_.staged_width, pipeline_.cpu_casting).as_copy();
-    int64_t elements = pipeline_.piece_bytes / std::max(on_cpu.dst_width, on_cpu.src_width);
+    over_link = block.with_packed_host(address, chunking_.width, chunking_.gpu_casting);
+    on_cpu = block.with_packed_gpu(address, chunking_.width, chunking_.cpu_casting).as_copy();
+    int64_t elements = chunking_.piece_bytes / std::max(on_cpu.dst_width, on_cpu.src_width);
     if (!cpu::has_long_rows(on_cpu)) elements = std::min(elements, pipeline_.most_elements);
     order_for_pieces(on_cpu.dims, elements);
     pieces = Blocks(on_cpu.dims, elements);
@@ -102,7 +102,7 @@ class Run {
 
   void give_to_link(int chunk) {
     pipeline_.queue(*chunks_[chunk - 1].over_link);
-    on_link_.emplace_back(chunk, Mark(driver_, stream_));
+    on_link_.emplace_back(chunk, Event(driver_, stream_));
   }
 
   void populate(int index) const {
@@ -133,26 +133,27 @@ class Run {
   }
 
   const Pipeline& pipeline_;
-  const Crossing& whole_;
+  const plan::Chunking& chunking_ = pipeline_.chunking;
+  const HostDeviceCopy& whole_;
   const Driver& driver_;
   void* const stream_;
-  const Blocks blocks_{whole_.dims, std::min(pipeline_.chunk_bytes, Pipeline::kChunkBytes) / pipeline_.staged_width};
+  const Blocks blocks_ = Pipeline::chunks_of(whole_, chunking_);
   int64_t started_ = 0;  // blocks
   int64_t pages_ = 0;    // the bytes that a task populates
   std::array<Chunk, Pipeline::kChunks> chunks_;
   std::deque<int> free_;
   std::vector<int> with_cpu_;
-  std::deque<std::pair<int, Mark>> on_link_;
+  std::deque<std::pair<int, Event>> on_link_;
   // Last, so that it has waited for the helpers before anything else goes.
-  cpu::Team team_{pipeline_.threads, [this](int batch, int index) {
+  cpu::Team team_{chunking_.threads, [this](int batch, int index) {
                     batch == kPopulating ? populate(index) : copy_piece(chunks_[batch - 1], index);
                   }};
 };
 
 }  // namespace
 
-void Pipeline::run(const Crossing& crossing, const Driver& driver, void* stream) const {
-  Run(*this, crossing, driver, stream).to_the_end();
+void Pipeline::run(const HostDeviceCopy& copy, const Driver& driver, void* stream) const {
+  Run(*this, copy, driver, stream).to_the_end();
 }
 
 }  // namespace gemscopy::launch

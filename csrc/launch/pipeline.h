@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "launch/link.h"
+#include "plan/host/queue.h"
 
 namespace gemscopy::launch {
 
@@ -19,20 +20,20 @@ struct Pipeline {
   static constexpr int64_t kChunkBytes = 2 << 20, kStagingBytes = kChunks * kChunkBytes;
 
   uint64_t staging;  // kStagingBytes of pinned memory
-  // The elements in the chunks. Of the casts to and from them, one is the CPU's and one the GPU's.
-  int staged_width;
-  layout::Casting cpu_casting, gpu_casting;
-  int64_t chunk_bytes, piece_bytes;  // at most
-  int threads;
+  plan::Chunking chunking;
   // Queues a copy between a chunk and the GPU on the stream.
-  std::function<void(const layout::Crossing& pinned)> queue;
+  std::function<void(const layout::HostDeviceCopy& pinned)> queue;
   // Copies a piece that casts or has short rows, of at most so many elements. Any thread may call it.
   std::function<void(const layout::Copy& piece)> copy_elements;
   int64_t most_elements;
 
-  // The chunks hold the elements in the order of the crossing's dimensions. On return all have arrived. If it throws,
+  static layout::Blocks chunks_of(const layout::HostDeviceCopy& copy, const plan::Chunking& chunking) {
+    return {copy.dims, std::min(chunking.chunk_bytes, kChunkBytes) / chunking.width};
+  }
+
+  // The chunks hold the elements in the order of the copy's dimensions. On return all have arrived. If it throws,
   // no thread uses the host's memory any more, but the stream may still use the staging.
-  void run(const layout::Crossing& crossing, const Driver& driver, void* stream) const;
+  void run(const layout::HostDeviceCopy& copy, const Driver& driver, void* stream) const;
 };
 
 }  // namespace gemscopy::launch

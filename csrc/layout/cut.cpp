@@ -19,7 +19,7 @@ Dim& dim_to_cut(Copy& copy) {
 
 }  // namespace
 
-Copy halve(Copy& copy) {
+Copy split(Copy& copy) {
   Dim& dim = dim_to_cut(copy);
   const int64_t size = dim.size;
   const int64_t half = size / 2 < kCutMultiple ? size / 2 : size / 2 / kCutMultiple * kCutMultiple;

@@ -1,4 +1,4 @@
-// Cuts copies into pieces whose offsets and indices fit in 32 bits.
+// Cuts a layout into parts whose offsets and indices fit in 32 bits. Each kind has `fits_one_launch` and `split`.
 #pragma once
 
 #include "layout/layout.h"
@@ -22,16 +22,20 @@ inline bool fits_one_launch(const Copy& copy, int64_t src_limit = kLaunchLimit) 
   return dst_extent <= kLaunchLimit && src_extent <= src_limit && bytes <= kLaunchLimit;
 }
 
-// Leaves the first half in `copy` and returns the second.
-Copy halve(Copy& copy);
+// Leaves a first part in the layout, and returns the rest.
+Copy split(Copy& copy);
 
-template <class Visit>
-void for_each_piece(const Copy& copy, const Visit& visit) {
-  if (fits_one_launch(copy)) return visit(copy);
-  Copy first = copy;
-  const Copy second = halve(first);
-  for_each_piece(first, visit);
-  for_each_piece(second, visit);
+// Stops at the first visit that gives false, and says whether none did.
+template <class Layout>
+bool for_each_part(const Layout& whole, const auto& visit) {
+  if (fits_one_launch(whole)) return visit(whole);
+  Layout rest = whole;
+  do {
+    Layout first = rest;
+    rest = split(first);
+    if (!for_each_part(first, visit)) return false;
+  } while (!fits_one_launch(rest));
+  return visit(rest);
 }
 
 }  // namespace gemscopy::layout

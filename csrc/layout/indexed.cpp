@@ -39,14 +39,14 @@ bool Indexed::has_rows() const {
 int Indexed::row_alignment(Side side) const {
   uint64_t bits = views.row_alignment(side);
   for (int k = 0; k < key_count && is_lookup == (side == kSrc); ++k) bits |= keys[k].size > 1 ? keys[k].stride : 0;
-  return 1 << std::countr_zero(bits);
+  return widest_word(bits);
 }
 
 void Indexed::normalize() {
   sort_where_known(views.axes(), [&](const Axis& inner, const Axis& outer) { return disorder(*this, inner, outer); });
   views.merge();
   if (!has_rows()) return;
-  const int word = 1 << std::countr_zero<uint64_t>(row_bytes() | row_alignment(kDst) | row_alignment(kSrc));
+  const int word = widest_word(row_bytes() | row_alignment(kDst) | row_alignment(kSrc));
   views[0] = {row_bytes() / word, {word, is_fill() ? 0 : word}};
   width = word;
   if (views[0].size == 1) views.merge();

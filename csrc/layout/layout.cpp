@@ -19,17 +19,11 @@ void insertion_sort(Dim* first, Dim* last, Less less) {
   }
 }
 
-// Unsigned, since a size times its stride may pass 2^63 even though the extent does not.
-bool continues(const Dim& inner, const Dim& outer) {
-  const auto size = static_cast<uint64_t>(inner.size);
-  return size * inner.dst == static_cast<uint64_t>(outer.dst) && size * inner.src == static_cast<uint64_t>(outer.src);
-}
-
 void widen(Copy& copy) {
   const int64_t row_bytes = copy.dims[0].size * copy.dst_width;
-  const int log = std::countr_zero<uint64_t>(row_bytes | copy.dst_alignment() | copy.src_alignment()), word = 1 << log;
+  const int word = widest_word(row_bytes | copy.dst_alignment() | copy.src_alignment());
   copy.dst_width = copy.src_width = word;
-  copy.dims[0] = {row_bytes >> log, word, word};
+  copy.dims[0] = {row_bytes >> std::countr_zero<unsigned>(word), word, word};
   if (row_bytes == word && copy.dims.rank() > 1) copy.dims.take(0);
 }
 
@@ -61,22 +55,9 @@ void Dims::sort_by_source(int first) {
 int64_t Copy::dst_extent() const { return extent(dst_width, dims, &Dim::dst); }
 int64_t Copy::src_extent() const { return extent(src_width, dims, &Dim::src); }
 
-void merge(Dims& dims) {
-  int rank = 0;
-  for (const Dim& dim : dims) {
-    if (dim.size == 1) continue;
-    if (rank > 0 && continues(dims[rank - 1], dim)) {
-      dims[rank - 1].size *= dim.size;
-    } else {
-      dims[rank++] = dim;
-    }
-  }
-  dims.truncate(rank);
-}
-
 void simplify(Copy& copy) {
   insertion_sort(copy.dims.begin(), copy.dims.end(), [](const Dim& a, const Dim& b) { return a.dst < b.dst; });
-  merge(copy.dims);
+  copy.dims.merge();
   if (copy.dims.rank() == 0) copy.dims.push_back({1, copy.dst_width, copy.src_width});
   if (copy.is_raw() && copy.has_contiguous_rows()) widen(copy);
 }
@@ -89,7 +70,7 @@ Copy normalize_rows(uint64_t dst, uint64_t src, int64_t length, const Dim& rows,
   copy.src_width = elements.src_width;
   copy.casting = elements.casting;
   const Dim row{length, copy.dst_width, copy.src_width};
-  if (rows.size == 1 || continues(row, rows)) {
+  if (rows.size == 1 || row.is_continued_by(rows)) {
     copy.dims.push_back({length * rows.size, row.dst, row.src});
   } else {
     if (length > 1) copy.dims.push_back(row);

@@ -42,11 +42,41 @@ struct Casting {
   bool saturate = false;  // whether overflow into e4m3fn gives its largest value, not NaN
 };
 
+// Passes for a cast, so that a normal form keeps the widths of its elements.
+inline constexpr Casting kUnwidened{.cast = 0};
+
 constexpr int cast_between(Kind src, Kind dst) { return static_cast<int>(src) | static_cast<int>(dst) << kKindBits; }
+
+// The widest word, up to a vector, that divides all of the addresses, strides and lengths that are or-ed into `bits`.
+constexpr int widest_word(uint64_t bits) { return 1 << std::countr_zero(bits | kVectorBytes); }
+
+// Whether an outer stride follows on from an inner dimension. Unsigned, since the product may pass 2^63.
+constexpr bool continues(uint64_t inner_size, uint64_t inner_stride, uint64_t outer_stride) {
+  return inner_size * inner_stride == outer_stride;
+}
+
+// Joins the dimensions that continue each other in every tensor, and drops those of size 1. Returns how many are left.
+template <class Dimension>
+int merge_dims(std::span<Dimension> dims) {
+  int rank = 0;
+  for (const Dimension& dim : dims) {
+    if (dim.size == 1) continue;
+    if (rank > 0 && dims[rank - 1].is_continued_by(dim)) {
+      dims[rank - 1].size *= dim.size;
+    } else {
+      dims[rank++] = dim;
+    }
+  }
+  return rank;
+}
 
 // A dimension's size, and its strides in bytes.
 struct Dim {
   int64_t size, dst, src;
+
+  bool is_continued_by(const Dim& outer) const {
+    return continues(size, dst, outer.dst) && continues(size, src, outer.src);
+  }
 };
 
 // Dimensions, innermost first. They live on the stack, and copying them copies only those in use.
@@ -73,6 +103,7 @@ class Dims {
   void push_back(const Dim& dim) { dims_[rank_++] = dim; }
   void push_front(const Dim& dim);
   void truncate(int rank) { rank_ = rank; }
+  void merge() { rank_ = merge_dims(std::span(dims_, rank_)); }
   Dim take(int i);
   Dims from(int first) const;
   int64_t count() const {
@@ -122,8 +153,6 @@ struct Elements {
 
 // The same, sooner, for contiguous rows of `length` elements that do not overlap in the destination.
 Copy normalize_rows(uint64_t dst, uint64_t src, int64_t length, const Dim& rows, const Elements& elements);
-// Joins the dimensions that continue each other on both sides, and drops those of size 1.
-void merge(Dims& dims);
 // Restores the normal form after a change of sizes or addresses.
 void simplify(Copy& copy);
 

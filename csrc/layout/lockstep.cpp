@@ -5,12 +5,6 @@ namespace {
 
 using Axis = Lockstep::Axis;
 
-// Unsigned, since a size times its stride may pass 2^63 even though the extent does not.
-bool continues(const Axis& inner, const Axis& outer) {
-  return std::ranges::equal(inner.strides, outer.strides,
-                            [&](uint64_t stride, uint64_t next) { return stride * inner.size == next; });
-}
-
 int64_t longest_reach(const Axis& axis) { return (axis.size - 1) * std::ranges::max(axis.strides); }
 
 }  // namespace
@@ -22,16 +16,7 @@ Axis Lockstep::take(int i) {
 }
 
 void Lockstep::merge() {
-  size_t kept = 0;
-  for (const Axis& axis : axes()) {
-    if (axis.size == 1) continue;
-    if (kept > 0 && continues(axes_[kept - 1], axis)) {
-      axes_[kept - 1].size *= axis.size;
-    } else {
-      axes_[kept++] = axis;
-    }
-  }
-  rank_ = kept;
+  rank_ = merge_dims(axes());
   if (rank_ == 0) push_back({1, {}});
 }
 
@@ -73,9 +58,9 @@ int64_t Lockstep::reach(int side) const {
 }
 
 int Lockstep::row_alignment(int side) const {
-  uint64_t bits = addresses[side] | kVectorBytes;
+  uint64_t bits = addresses[side];
   for (const Axis& axis : axes().subspan(1)) bits |= axis.strides[side];
-  return 1 << std::countr_zero(bits);
+  return widest_word(bits);
 }
 
 bool Lockstep::is_dense(int side, int width) const {

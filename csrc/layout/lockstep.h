@@ -17,6 +17,10 @@ class Lockstep {
   struct Axis {
     int64_t size;
     std::array<int64_t, kMostSides> strides;
+
+    bool is_continued_by(const Axis& outer) const {
+      return std::ranges::equal(strides, outer.strides, [&](int64_t a, int64_t b) { return continues(size, a, b); });
+    }
   };
 
   std::array<uint64_t, kMostSides> addresses{};
@@ -65,14 +69,15 @@ void sort_where_known(std::span<T> items, const auto& disorder) {
   }
 }
 
-// Visits the parts of a job with `views`, each of which fits one launch.
-template <class Job>
-void for_each_half(const Job& job, const auto& visit) {
-  if (job.views.fits_one_launch()) return visit(job);
-  Job first = job, second = job;
-  second.views = first.views.halve();
-  for_each_half(first, visit);
-  for_each_half(second, visit);
+template <class Layout>
+concept InLockstep = std::same_as<decltype(Layout::views), Lockstep>;
+
+bool fits_one_launch(const InLockstep auto& layout) { return layout.views.fits_one_launch(); }
+
+auto split(InLockstep auto& layout) {
+  auto rest = layout;
+  rest.views = layout.views.halve();
+  return rest;
 }
 
 }  // namespace gemscopy::layout

@@ -61,7 +61,7 @@ bool meet(const View& a, const View& b, uint64_t b_end) { return SumSearch(a, b)
 // Whether both have the same strides, and each passes all that the smaller ones reach from a first element of `reach`
 // bytes.
 bool rise_together(const View& dst, const View& src, uint64_t reach) {
-  const Copy copy = normalize(dst, src, {.cast = 0});  // as a cast, so that elements keep their widths
+  const Copy copy = normalize(dst, src, kUnwidened);
   for (const Dim& dim : copy.dims) {
     if (dim.size > 1 && (dim.dst != dim.src || static_cast<uint64_t>(dim.dst) < reach)) return false;
     reach += (dim.size - 1) * dim.dst;

@@ -1,6 +1,5 @@
 #include "layout/remap.h"
 
-#include <bit>
 #include <numeric>
 
 namespace gemscopy::layout {
@@ -42,7 +41,7 @@ void append(Remap& remap, RuledDim dim) {
   if (dim.is_linear && dim.size == 1) return;
   if (remap.rank > 0 && moves_runs(dim)) {
     const RuledDim& inner = remap.outermost();
-    if (inner.is_linear && inner.size * inner.src == dim.src) {
+    if (inner.is_linear && continues(inner.size, inner.src, dim.src)) {
       dim.size *= inner.size;
       dim.src_size *= inner.size;
       dim.rule.shift *= inner.size;
@@ -56,9 +55,9 @@ void append(Remap& remap, RuledDim dim) {
 void widen(Remap& remap) {
   RuledDim& row = remap.all_dims[0];
   if (row.src != remap.width || !moves_runs(row)) return;
-  uint64_t bytes = remap.src | (row.size | row.src_size | row.rule.shift) * remap.width | kVectorBytes;
+  uint64_t bytes = remap.src | (row.size | row.src_size | row.rule.shift) * remap.width;
   for (const RuledDim& dim : remap.dims().subspan(1)) bytes |= dim.src;
-  const int word = 1 << std::countr_zero(bytes);
+  const int word = widest_word(bytes);
   for (int64_t* number : {&row.size, &row.src_size, &row.rule.shift}) *number /= word / remap.width;
   row.src = remap.width = word;
   if (row.is_linear && row.size == 1 && remap.rank > 1) {

@@ -20,12 +20,17 @@ struct Steps {
   }
 };
 
-// Visits a job's parts, each of which fits one launch. `steps_per_launch` must not be 0.
-template <class Job>
-void for_each_part(const Job& job, const auto& visit) {
-  const int64_t count = job.steps().count, steps = job.steps_per_launch();
-  if (steps == count) return visit(job);
-  for (int64_t first = 0; first < count; first += steps) visit(job.part(first, std::min(steps, count - first)));
+// Such a layout can be cut only if `steps_per_launch` is not 0.
+template <class Layout>
+concept InSteps = requires(Layout layout) { layout.steps_per_launch(); };
+
+bool fits_one_launch(const InSteps auto& layout) { return layout.steps_per_launch() == layout.steps().count; }
+
+auto split(InSteps auto& layout) {
+  const int64_t steps = layout.steps_per_launch();
+  const auto rest = layout.part(steps, layout.steps().count - steps);
+  layout = layout.part(0, steps);
+  return rest;
 }
 
 }  // namespace gemscopy::layout

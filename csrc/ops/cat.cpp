@@ -6,8 +6,9 @@
 
 #include <deque>
 
-#include "engine/alike.h"
-#include "engine/join.h"
+#include "engine/jobs/concat.h"
+#include "engine/jobs/copy.h"
+#include "engine/tensors/same_kind.h"
 #include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 #include "ops/common/out.h"
@@ -26,29 +27,29 @@ void check_cast_to_out(const Tensor& out, at::ScalarType dtype) {
 }
 
 // The result of a checked cat.
-struct Joined {
+struct CheckedCat {
   TensorList tensors;
   at::DimVector sizes{0};
   int64_t dim = 0;
   at::ScalarType dtype;
   at::MemoryFormat format;
-  bool are_alike;
+  bool are_of_one_kind;
 
   // The checks are in aten's order, so that a call with two faults raises the same type.
-  Joined(TensorList tensors, int64_t given_dim, const Tensor* out = nullptr) : tensors(tensors) {
+  CheckedCat(TensorList tensors, int64_t given_dim, const Tensor* out = nullptr) : tensors(tensors) {
     TORCH_CHECK_VALUE(!tensors.empty(), "gemscopy.cat: tensors must not be empty, but got []");
-    are_alike = !copy_obstacle(tensors[0], tensors[0]) && std::ranges::all_of(tensors, Alike(tensors[0]));
+    are_of_one_kind = !copy_obstacle(tensors[0], tensors[0]) && std::ranges::all_of(tensors, SameKindAs(tensors[0]));
     for (size_t i = 0; i < tensors.size(); ++i) {
       TORCH_CHECK(tensors[i].dim() > 0, "gemscopy.cat: tensors[", i, "] has size [], and cannot be concatenated");
-      TORCH_CHECK(are_alike || tensors[i].device() == tensors[0].device(), "gemscopy.cat: tensors[", i, "] is on ",
-                  tensors[i].device(), ", but tensors[0] is on ", tensors[0].device());
+      TORCH_CHECK(are_of_one_kind || tensors[i].device() == tensors[0].device(), "gemscopy.cat: tensors[", i,
+                  "] is on ", tensors[i].device(), ", but tensors[0] is on ", tensors[0].device());
     }
     const Tensor* first = std::ranges::find_if_not(tensors, is_skipped);
     if (first != tensors.end()) dim = c10::maybe_wrap_dim(given_dim, first->dim());
     dtype = tensors[0].scalar_type();
     format = tensors[0].suggest_memory_format();
     for (const Tensor& tensor : tensors) {
-      if (are_alike && format == kContiguous) break;
+      if (are_of_one_kind && format == kContiguous) break;
       dtype = c10::promoteTypes(dtype, tensor.scalar_type());
       if (format != kContiguous && tensor.suggest_memory_format() != format) format = kContiguous;
     }
@@ -78,7 +79,7 @@ struct Joined {
   // aten calls its copy_ directly for some inputs, so a memcpy of foreign memory could hide in any call.
   Route route() const {
     if (!is_copyable(dtype) || dtype == at::kFloat8_e8m0fnu) return Reason::kDtype;  // one of aten's paths lacks it
-    for (const Tensor& tensor : are_alike ? tensors.slice(0, 1) : tensors) {
+    for (const Tensor& tensor : are_of_one_kind ? tensors.slice(0, 1) : tensors) {
       if (const Obstacle obstacle = kernel_obstacle(tensor, tensor)) return obstacle;
       if (!cast_between(tensor.scalar_type(), dtype)) return Reason::kDtype;
       if (is_foreign(tensor)) return Reason::kForeignMemory;
@@ -88,7 +89,8 @@ struct Joined {
 
   // `out` shares no byte with an input.
   void write(const Tensor& out) const {
-    if (out.numel() == 0 || (are_alike && !copy_obstacle(out, tensors[0]) && join_alike(out, dim, tensors))) return;
+    if (out.numel() == 0) return;
+    if (are_of_one_kind && !copy_obstacle(out, tensors[0]) && !attempt([&] { run_concat(out, dim, tensors); })) return;
     transfer_disjoint(transfers(tensors, out));
   }
 
@@ -126,10 +128,10 @@ struct CatBackward final : Backward<aten::CatBackward0> {
   }
 };
 
-struct Cat : Joined {
+struct Cat : CheckedCat {
   using Aten = at::_ops::cat;
   static constexpr char kSchema[] = "cat(Tensor[] tensors, int dim=0) -> Tensor";
-  using Joined::Joined;
+  using CheckedCat::CheckedCat;
 
   Tensor run() const {
     Tensor result = allocate(sizes, dtype, tensors[0].device(), format);
@@ -160,14 +162,14 @@ struct Cat : Joined {
   }
 };
 
-struct CatOut : Joined {
+struct CatOut : CheckedCat {
   using Aten = at::_ops::cat_out;
   static constexpr char kSchema[] = "cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)";
   Tensor& out;
   bool resizes, shares_any;
 
   CatOut(TensorList tensors, int64_t dim, Tensor& out)
-      : Joined(tensors, dim, &out), out(out), resizes(out.sizes() != at::IntArrayRef(sizes)) {
+      : CheckedCat(tensors, dim, &out), out(out), resizes(out.sizes() != at::IntArrayRef(sizes)) {
     check_out(out, sizes, tensors[0].device());
     shares_any = std::ranges::any_of(tensors, [&](const Tensor& tensor) { return shares_storage(tensor); });
     if (resizes || !shares_any) return;
@@ -182,11 +184,11 @@ struct CatOut : Joined {
     // aten looks for overlap only after it has resized.
     if (resizes && shares_any) return Reason::kInvalid;
     if (const Obstacle obstacle = kernel_obstacle(out, out)) return obstacle;
-    return is_foreign(out) ? Reason::kForeignMemory : Joined::route();
+    return is_foreign(out) ? Reason::kForeignMemory : CheckedCat::route();
   }
 
   Tensor& run() const {
-    if (are_alike && !shares_any && Alike(out)(out)) {
+    if (are_of_one_kind && !shares_any && SameKindAs(out)(out)) {
       if (resizes) resize();
       write(out);
       return out;
@@ -205,7 +207,8 @@ struct CatOut : Joined {
     for (const Transfer& piece : pieces) {
       if (!is_in_out(piece)) {
         untangled.push_back(piece);
-      } else if (way_of(piece.dst, piece.src, piece.dst.to_write(), piece.src.to_read()).kind != Way::kNothing) {
+      } else if (CopyBuilder{piece.dst, piece.src, piece.dst.to_write(), piece.src.to_read()}.overlap !=
+                 CopyBuilder::kSameData) {
         untangled.push_back({piece.dst, snapshots.emplace_back(snapshot(piece.src))});
       }
     }

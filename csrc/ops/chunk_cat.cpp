@@ -3,7 +3,7 @@
 #include <ATen/native/TensorShape.h>
 #include <ATen/ops/_chunk_cat_ops.h>
 
-#include "engine/alike.h"
+#include "engine/tensors/same_kind.h"
 #include "layout/overlap.h"
 #include "ops/common/declaration.h"
 #include "ops/common/out.h"
@@ -39,12 +39,12 @@ struct Chunks {
     slices = c10::multiply_integers(sizes);
     if (std::max(slices, chunks) > kLongestGridAxis) return Reason::kInvalid;
     if (const Obstacle obstacle = kernel_obstacle(tensors[0], tensors[0])) return obstacle;
-    const Alike is_alike(tensors[0]);
+    const SameKindAs is_same_kind(tensors[0]);
     lengths.reserve(tensors.size());
     for (const Tensor& tensor : tensors) {
-      if (!is_alike(tensor)) {
+      if (!is_same_kind(tensor)) {
         if (const Obstacle obstacle = kernel_obstacle(tensor, tensor)) return obstacle;
-        if (!Alike(tensor)(tensor)) return Reason::kForeignMemory;
+        if (!SameKindAs(tensor)(tensor)) return Reason::kForeignMemory;
       }
       const at::IntArrayRef shape = tensor.sizes();
       lengths.push_back(layout::ceil_div(shape[dim], chunks) * c10::multiply_integers(shape.slice(dim + 1)));
@@ -54,7 +54,7 @@ struct Chunks {
     return {};
   }
 
-  void write_slices(ListJob& list, uint64_t place, int width, const Tensor& tensor, int64_t length) const {
+  void write_slices(ListBuilder& list, uint64_t place, int width, const Tensor& tensor, int64_t length) const {
     const int src_width = tensor.itemsize();
     const int64_t total = tensor.numel() / slices, whole = total / length, rest = total % length;
     const int64_t strides[] = {chunks * columns, columns, 1}, src_strides[] = {total, length, 1};
@@ -63,7 +63,7 @@ struct Chunks {
       const int64_t block[] = {slices, count, end - start};
       const layout::View dst{place + (chunk * columns + start) * width, width, block, strides};
       if (is_padding) return list.zero(dst);
-      list.move(dst, {address_to_read(tensor) + chunk * length * src_width, src_width, block, src_strides});
+      list.copy(dst, {address_to_read(tensor) + chunk * length * src_width, src_width, block, src_strides});
     };
     write_block(false, 0, whole, 0, length);
     write_block(false, whole, 1, 0, rest);
@@ -72,17 +72,17 @@ struct Chunks {
   }
 
   void write(const Tensor& out) const {
-    ListJob list(out, tensors[0]);
     uint64_t place = Operand(out).to_write().address;
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if (slices == 1) {
-        list.move_padded_rows(place, address_to_read(tensors[i]), lengths[i], chunks, columns, tensors[i].numel());
-      } else {
-        write_slices(list, place, out.itemsize(), tensors[i], lengths[i]);
+    run_list(out, tensors[0], [&](ListBuilder& list) {
+      for (size_t i = 0; i < tensors.size(); ++i) {
+        if (slices == 1) {
+          list.copy_padded_rows(place, address_to_read(tensors[i]), lengths[i], chunks, columns, tensors[i].numel());
+        } else {
+          write_slices(list, place, out.itemsize(), tensors[i], lengths[i]);
+        }
+        place += lengths[i] * out.itemsize();
       }
-      place += lengths[i] * out.itemsize();
-    }
-    if (const Obstacle obstacle = list.run()) throw Declined{*obstacle};
+    });
   }
 };
 
@@ -120,7 +120,7 @@ struct ChunkCatOut : Chunks {
     const bool resizes = out.sizes() != at::IntArrayRef(sizes);
     if (resizes && is_read_only(out)) return Reason::kInvalid;
     if (!resizes && !out.is_contiguous()) return Reason::kLayout;  // aten ignores its strides
-    if (!Alike(out)(out)) return Reason::kForeignMemory;
+    if (!SameKindAs(out)(out)) return Reason::kForeignMemory;
     for (const Tensor& tensor : tensors) {
       if (&storage_of(out) != &storage_of(tensor)) continue;
       if (resizes || layout::may_overlap(Operand(out).to_read(), Operand(tensor).to_read())) return Reason::kInvalid;

@@ -4,13 +4,13 @@
 #include <ATen/ops/empty_like.h>
 #include <torch/csrc/autograd/functions/tensor.h>
 
-#include "engine/host_move.h"
+#include "engine/host/copier.h"
 #include "ops/common/derivatives.h"
 
 namespace gemscopy::ops {
 namespace {
 
-// The engine sums the source's gradient over the broadcast dimensions.
+// Autograd sums the source's gradient over the broadcast dimensions.
 struct CopyBackward final : Backward<torch::autograd::CopyBackwards> {
   std::string name() const override { return "torch::autograd::CopyBackwards"; }
 
@@ -40,7 +40,7 @@ struct CopyInPlace {
   Tensor& self;
   const Tensor& src;
   bool non_blocking;
-  std::optional<HostMove> crossing;
+  std::optional<HostCopier> host_copier;
 
   CopyInPlace(Tensor& self, const Tensor& src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
     if (!has_zero_tensor()) check_copy(self, src);
@@ -52,16 +52,16 @@ struct CopyInPlace {
 
   Route route() {
     if (!crosses_link(self, src)) return copy_kernel_obstacle(self, src);
-    return crossing.emplace(self, src, non_blocking, HostMove::kOverride).obstacle();
+    return host_copier.emplace(self, src, non_blocking, HostCopier::kOverride).obstacle();
   }
 
   Tensor& run_as_aten() {
     try {
-      if (!crossing) return run();
+      if (!host_copier) return run();
     } catch (const c10::OutOfMemoryError&) {
       throw Declined{Reason::kOverlap};  // aten takes no temporary for one, and nothing has been written
     }
-    if (const Obstacle obstacle = crossing->run()) throw Declined{*obstacle};
+    host_copier->run();
     return self;
   }
 

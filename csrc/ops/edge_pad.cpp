@@ -7,7 +7,6 @@
 #include <ATen/ops/replication_pad2d_ops.h>
 #include <ATen/ops/replication_pad3d_ops.h>
 
-#include "ops/common/block.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy::ops {
@@ -17,14 +16,10 @@ constexpr int64_t kLargestEdgePad = 1 << 29;  // so that coordinates fit an int
 
 // On a GPU the result is contiguous, whatever the input.
 struct EdgePad {
-  RemapJob job;
+  RemapBuilder job;
   at::IntArrayRef pad;
   int rank;
   Rule::Edge edge;
-  bool is_in_blocks = false;
-
-  // Only where aten's kernel makes one may we.
-  bool has_temporary() const { return edge == Rule::kReflect && rank < 3; }
 
   Route route() {
     const Tensor& self = job.src;
@@ -40,29 +35,14 @@ struct EdgePad {
     if (!fits_atens_ints(job.sizes)) return Reason::kInvalid;
     if (!is_classic(self.scalar_type()) || self.scalar_type() == at::kBool) return Reason::kDtype;
     job.lay_out(at::MemoryFormat::Contiguous);
-    if (const Obstacle obstacle = remap_obstacle(job)) return obstacle;
-    if (has_temporary() || !job.reads_slowly()) return {};
-    is_in_blocks = edge == Rule::kReplicate && std::ranges::min(pad) >= 0 && job.is_better_in_blocks();
-    return is_in_blocks ? Obstacle() : Reason::kNotFaster;
-  }
-
-  // Before, inside and after the source along each padded dimension. The borders broadcast its edges.
-  Tensor replicate_in_blocks() const {
-    Tensor result = allocate(job.sizes, job.src.scalar_type(), job.src.device());
-    BlockMoves moves(result, job.src);
-    for (int64_t dim = result.dim() - rank; dim < result.dim(); ++dim) {
-      const int64_t size = job.src.size(dim), before = job.rules[dim].shift, after = job.sizes[dim] - size - before;
-      moves.cut(dim, {{0, before, 0, 1}, {before, size, 0, size}, {before + size, after, size - 1, 1}});
-    }
-    moves.run();
-    return result;
+    job.must_read_well = true;
+    if (edge == Rule::kReflect && rank < 3) job.allow_temporary(at::MemoryFormat::Contiguous);
+    return remap_obstacle(job);
   }
 
   Tensor run() const {
-    if (is_in_blocks) return replicate_in_blocks();
-    if (!has_temporary()) return job.run();
-    Tensor result = job.run_with_temporary(at::MemoryFormat::Contiguous);
-    if (rank == 2) bump_as_nested_op(result);  // for aten's resize_
+    Tensor result = job.run();
+    if (edge == Rule::kReflect && rank == 2) bump_as_nested_op(result);  // for aten's resize_
     return result;
   }
 };
@@ -70,7 +50,8 @@ struct EdgePad {
 template <class Op, int kRank, Rule::Edge kEdge>
 struct Pad : EdgePad {
   using Aten = Op;
-  Pad(const Tensor& self, SymIntArrayRef pad) : EdgePad{RemapJob(self), C10_AS_INTARRAYREF_SLOW(pad), kRank, kEdge} {}
+  Pad(const Tensor& self, SymIntArrayRef pad)
+      : EdgePad{RemapBuilder(self), C10_AS_INTARRAYREF_SLOW(pad), kRank, kEdge} {}
 };
 
 using namespace at::_ops;

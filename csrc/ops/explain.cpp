@@ -1,39 +1,15 @@
-// Describes the way and the plans of a copy without running it.
-#include <c10/util/strides.h>
+// Explains the plan of a copy without running it.
 #include <gemscopy/gemscopy.h>
 
-#include <sstream>
-
-#include "engine/host_move.h"
+#include "engine/host/copier.h"
+#include "engine/jobs/copy.h"
 #include "ops/common/checks.h"
 
 namespace gemscopy {
 namespace {
 
 using namespace ops;
-using layout::Dim;
 using layout::View;
-
-void print(std::ostream& text, const plan::Plan& plan) {
-  for (size_t i = 0; i < plan.size(); ++i) {
-    const uint32_t programs = plan[i].programs;
-    text << "\nlaunch: " << plan[i].variant.name << ", " << programs << (programs == 1 ? " program" : " programs");
-  }
-}
-
-void print(std::ostream& text, const layout::Copy& copy, const Machine& machine) {
-  if (copy.is_raw()) {
-    text << "\nnormal form: " << copy.dst_width << "-byte words";
-  } else {
-    text << "\nnormal form: a cast from " << copy.src_width << " to " << copy.dst_width << " bytes";
-  }
-  for (const auto& [label, field] :
-       {std::pair(", sizes [", &Dim::size), {", dst byte strides [", &Dim::dst}, {", src byte strides [", &Dim::src}}) {
-    text << label;
-    for (int i = copy.dims.rank() - 1; i >= 0; --i) text << copy.dims[i].*field << (i == 0 ? "]" : ", ");
-  }
-  print(text, plan::plan_copy(copy, machine.thresholds));
-}
 
 bool is_dense(const Tensor& tensor) {
   return tensor.layout() == at::kStrided && tensor.has_storage() && !tensor.is_quantized() && !tensor.is_nested() &&
@@ -42,9 +18,17 @@ bool is_dense(const Tensor& tensor) {
 
 std::string falls_back(Reason reason) { return std::string("falls back to aten: ") + name_of(reason); }
 
-}  // namespace
+// A large copy in chunks or blocks repeats a few lines hundreds of times.
+std::string shortened(const std::string& text) {
+  constexpr int kMostLines = 40;
+  const int64_t more = std::ranges::count(text, '\n') + 1 - kMostLines;
+  if (more <= 0) return text;
+  size_t end = 0;
+  for (int line = 0; line < kMostLines; ++line) end = text.find('\n', end) + 1;
+  return text.substr(0, end) + "lines left out: " + std::to_string(more);
+}
 
-std::string explain(const Tensor& dst, const Tensor& src) {
+std::string explain_in_full(const Tensor& dst, const Tensor& src) {
   if (!is_dense(dst) || !is_dense(src)) return falls_back(Reason::kTensorKind);
   (dst.is_meta() || src.is_meta() ? check_broadcast : check_copy)(dst, src);
   if (dst.numel() == 0) return "nothing to copy";
@@ -52,35 +36,29 @@ std::string explain(const Tensor& dst, const Tensor& src) {
   View read = Operand(src).to_describe();
   if (src.is_meta() && !src.is_alias_of(dst)) read.address += uint64_t{1} << 63;  // all meta storages start at 0
 
-  const auto [kind, obstacle] = way_of(dst, src, written, read);
-  const Machine& machine = machine_of(dst.device());
-  std::ostringstream text;
-  if (kind == Way::kNothing) return "nothing to copy";
-  if (kind == Way::kAsFill) {
-    print(text << "a fill with the CPU scalar", plan::plan_fill(written, {}, machine.thresholds));
-    return text.str();
+  plan::Plan plan(executor_of(dst.device()).tuning, {}, /*is_explained=*/true);
+  if (is_host_scalar(dst, src, /*non_blocking=*/false)) {
+    plan.add(plan::FillJob{layout::normalize(written, written, {}), {}});
+    return "a fill with the CPU scalar\n" + plan.explain(/*with_arguments=*/false);
   }
   if (crosses_link(dst, src)) {
-    const HostMove move(dst, src, /*non_blocking=*/false, HostMove::kNamedOp);
-    return move.obstacle() ? falls_back(*move.obstacle()) : move.describe();
+    const HostCopier copier(dst, src, /*non_blocking=*/false, HostCopier::kNamedOp);
+    return copier.obstacle() ? falls_back(*copier.obstacle()) : copier.explain();
   }
+  const Obstacle obstacle = copy_obstacle(dst, src);
+  if (obstacle == Reason::kCrossDevice) return falls_back(*obstacle);
+  const Operand to(dst), from(src);
+  const CopyBuilder copy{to, from, written, read};
+  if (copy.overlap == CopyBuilder::kSameData) return "nothing to copy";
+  if (const Obstacle other = element_obstacle(dst, src)) return falls_back(*other);
   // Any other obstacle is the device's, and there is still a plan to show.
-  if (const Obstacle other = obstacle == Reason::kCrossDevice ? obstacle : element_obstacle(dst, src)) {
-    return falls_back(*other);
-  }
-  text << (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:" : "runs on gemscopy's kernels");
-  if (kind == Way::kShift) return text.str() + "\nthe copy is a shift, so it goes in blocks through a small temporary";
-  const Distinct distinct(src);
-  if (kind == Way::kThroughTemporary) {
-    const auto compact_strides = c10::contiguous_strides(distinct.sizes);
-    const View temporary{0, read.width, distinct.sizes, compact_strides};
-    const View part{read.address, read.width, distinct.sizes, distinct.strides, read.storage};
-    text << "\nthe operands may overlap, so the copy goes through a temporary";
-    print(text, normal_form(src, src, temporary, part, machine), machine);
-    read = {0, read.width, src.sizes(), distinct.strides_in_copy};
-  }
-  print(text, normal_form(dst, src, written, read, machine), machine);
-  return text.str();
+  copy.add_to(plan);
+  return (obstacle ? falls_back(*obstacle) + "; on a supported GPU the plan is:\n" : "runs on gemscopy's kernels\n") +
+         plan.explain(/*with_arguments=*/false);
 }
+
+}  // namespace
+
+std::string explain(const Tensor& dst, const Tensor& src) { return shortened(explain_in_full(dst, src)); }
 
 }  // namespace gemscopy

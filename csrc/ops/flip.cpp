@@ -10,7 +10,7 @@ namespace {
 
 struct Flip {
   using Aten = at::_ops::flip;
-  RemapJob job;
+  RemapBuilder job;
   bool moves_any = false;
 
   Flip(const Tensor& self, at::IntArrayRef dims) : job(self) {

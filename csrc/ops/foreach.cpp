@@ -2,8 +2,8 @@
 #include <ATen/native/ForeachUtils.h>
 #include <ATen/ops/_foreach_copy_ops.h>
 
-#include "engine/alike.h"
-#include "engine/host_list.h"
+#include "engine/host/list_copier.h"
+#include "engine/tensors/same_kind.h"
 #include "layout/overlap.h"
 #include "ops/common/derivatives.h"
 
@@ -47,29 +47,30 @@ bool are_laid_out_alike(const Tensor& a, const Tensor& b) {
 // Whether each pair is one flat copy, of the same kind as the first.
 bool are_flat(TensorList self, TensorList src) {
   if (copy_obstacle(self[0], src[0])) return false;
-  const Alike is_like_dst(self[0]), is_like_src(src[0]);
+  const SameKindAs is_like_dst(self[0]), is_like_src(src[0]);
   for (size_t i = 0; i < self.size(); ++i) {
     if (!is_like_dst(self[i]) || !is_like_src(src[i]) || !are_laid_out_alike(self[i], src[i])) return false;
   }
   return true;
 }
 
-// False if they overlap, or a kernel does not load. Then nothing has been written.
-bool copy_flat(TensorList self, TensorList src) {
-  ListJob list(self[0], src[0]);
+// Declines if they overlap.
+void copy_flat(TensorList self, TensorList src) {
   c10::SmallVector<layout::Bytes, 64> written, read;
-  for (auto* bytes : {&written, &read}) bytes->reserve(self.size());
   const bool is_raw = self[0].dtype() == src[0].dtype();
-  for (size_t i = 0; i < self.size(); ++i) {
-    const int64_t count = self[i].numel();
-    if (count == 0) continue;
-    const uint64_t to = address_to_write(self[i]), from = address_to_read(src[i]);
-    if (to == from && is_raw) continue;
-    list.move_rows(to, from, count);
-    written.push_back({to, to + count * self[i].itemsize()});
-    read.push_back({from, from + count * src[i].itemsize()});
-  }
-  return !layout::any_overlap(written, read) && !list.run();
+  run_list(self[0], src[0], [&](ListBuilder& list) {
+    for (auto* bytes : {&written, &read}) bytes->reserve(self.size());
+    for (size_t i = 0; i < self.size(); ++i) {
+      const int64_t count = self[i].numel();
+      if (count == 0) continue;
+      const uint64_t to = address_to_write(self[i]), from = address_to_read(src[i]);
+      if (to == from && is_raw) continue;
+      list.copy_rows(to, from, count);
+      written.push_back({to, to + count * self[i].itemsize()});
+      read.push_back({from, from + count * src[i].itemsize()});
+    }
+    if (layout::any_overlap(written, read)) throw Declined{Reason::kOverlap};
+  });
 }
 
 // aten has a fused kernel for lists whose pairs are dense and laid out alike. For the rest it calls copy_ on each pair.
@@ -81,7 +82,7 @@ struct ForeachCopy {
   TensorList self, src;
   bool non_blocking;
   bool is_flat, is_fused = false;
-  std::optional<HostList> crossing;
+  std::optional<HostListCopier> host_copier;
 
   ForeachCopy(TensorList self, TensorList src, bool non_blocking) : self(self), src(src), non_blocking(non_blocking) {
     check_same_length(self, src);
@@ -105,7 +106,7 @@ struct ForeachCopy {
     const size_t kinds = is_flat ? 1 : self.size();
     if (std::ranges::any_of(self.slice(0, kinds), is_read_only)) return Reason::kInvalid;
     if (crosses_link(self[0], src[0]))
-      return Route::in_parts_if(!crossing.emplace(transfers(), non_blocking).is_possible());
+      return Route::in_parts_if(!host_copier.emplace(transfers(), non_blocking).is_possible());
     is_fused = self[0].is_cuda() &&
                (is_flat || (has_one_dtype(self) && has_one_dtype(src) &&
                             at::native::_check_tensors_share_device_and_dtype({self, src}, /*skip_dtype_check=*/true) &&
@@ -126,15 +127,11 @@ struct ForeachCopy {
   }
 
   void run() const {
-    if (!is_flat || !copy_flat(self, src)) transfer_in_order(transfers(), non_blocking);
+    if (!is_flat || attempt([&] { copy_flat(self, src); })) transfer_in_order(transfers(), non_blocking);
   }
 
   void run_as_aten() {
-    if (!crossing) {
-      run();
-    } else if (const Obstacle obstacle = crossing->run()) {
-      throw Declined{*obstacle};
-    }
+    host_copier ? host_copier->run() : run();
     for (const Tensor& written : self) {
       is_fused ? written.unsafeGetTensorImpl()->bump_version() : bump_as_nested_op(written);
     }

@@ -2,7 +2,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/im2col_ops.h>
 
-#include "engine/windows.h"
+#include "engine/jobs/windows.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy::ops {
@@ -15,7 +15,7 @@ struct Im2col {
   const Tensor& self;
   at::IntArrayRef taps, dilation, padding, stride;
   at::DimVector sizes{};
-  std::optional<WindowsJob> job{};
+  std::optional<WindowsBuilder> job{};
 
   Slide slide(int axis) const {
     return {taps[axis], stride[axis], dilation[axis], padding[axis], self.size(axis - 2), 0};

@@ -6,7 +6,7 @@
 #include <ATen/ops/index_ops.h>
 #include <c10/util/strides.h>
 
-#include "engine/source.h"
+#include "engine/jobs/source.h"
 #include "ops/common/along_dim.h"
 #include "ops/common/elementwise.h"
 #include "ops/common/forms.h"
@@ -21,7 +21,7 @@ bool takes(at::ScalarType dtype) { return is_number(dtype) && !c10::isBarebonesU
 // The indices broadcast to one shape. It takes the place of the dimensions that they index or, if those are not
 // adjacent, comes first.
 struct Subscript : Body {
-  IndexedJob job;
+  IndexedBuilder job;
   at::DimVector shape;
   int64_t place = 0;
   Obstacle obstacle;
@@ -36,7 +36,7 @@ struct Subscript : Body {
       }
     }
     TORCH_CHECK(!job.keys.empty());
-    for (const IndexedJob::Key& key : job.keys) {
+    for (const IndexedBuilder::Key& key : job.keys) {
       if ((obstacle = index_obstacle(key.index))) return;
       if (key.index.device() == self.device()) read.push_back({&key.index});
       shape = at::infer_size_dimvector(shape, key.index.sizes());
@@ -44,7 +44,7 @@ struct Subscript : Body {
     if (job.keys.size() > layout::Indexed::kMostKeys) obstacle = Reason::kLayout;
     if (job.keys.back().dim - job.keys[0].dim < std::ssize(job.keys)) place = job.keys[0].dim;
     for (int64_t dim = 0; dim < self.dim(); ++dim) {
-      if (std::ranges::count(job.keys, dim, &IndexedJob::Key::dim) != 0) {
+      if (std::ranges::count(job.keys, dim, &IndexedBuilder::Key::dim) != 0) {
         TORCH_CHECK(self.size(dim) != 0 || c10::multiply_integers(shape) == 0);
       } else {
         job.sizes.push_back(self.size(dim));
@@ -65,7 +65,7 @@ struct Subscript : Body {
 
   // Uploads what lies on the host, and gives each index the strides of a view of it in the job's shape.
   void prepare() {
-    for (IndexedJob::Key& key : job.keys) {
+    for (IndexedBuilder::Key& key : job.keys) {
       if (key.index.device() != like.device()) key.index = key.index.to(like.device());
       key.strides.resize(job.sizes.size());
       const int64_t first = place + shape.size() - key.index.dim();
@@ -95,7 +95,7 @@ struct Index : Subscript {
   void prepare() {
     Subscript::prepare();
     c10::SmallVector<Geometry, 3> operands{{job.sizes, job.table_strides}};
-    for (const IndexedJob::Key& key : job.keys) operands.push_back(seen_by_aten(key.index));
+    for (const IndexedBuilder::Key& key : job.keys) operands.push_back(seen_by_aten(key.index));
     const auto indices = std::span(operands).subspan(1);
     // On a GPU, aten makes indices contiguous unless they all have the same strides.
     if (std::ranges::count(indices, indices[0].strides, &Geometry::strides) != std::ssize(indices)) {

@@ -14,9 +14,9 @@ namespace {
 constexpr int64_t kFewIndices = 16;  // for more, aten's index_select calls gather
 
 struct Lookup : Body {
-  IndexedJob job;
+  IndexedBuilder job;
 
-  Lookup(const Tensor& table, IndexedJob&& made) : Body(table), job(std::move(made)) {
+  Lookup(const Tensor& table, IndexedBuilder&& made) : Body(table), job(std::move(made)) {
     read = {{&table}, {&job.keys[0].index}};
   }
 

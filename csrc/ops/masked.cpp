@@ -1,5 +1,5 @@
 // masked_fill and where, under the override alone.
-#include "engine/masked.h"
+#include "engine/jobs/masked.h"
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/masked_fill_ops.h>
@@ -49,7 +49,7 @@ struct MaskedFill : Body {
     if (value_tensor != nullptr) value = *element_of(value_tensor->item(), dtype);
   }
 
-  void write(const Tensor& dst) const { choose(dst, mask, value, like); }
+  void write(const Tensor& dst) const { run_where(dst, mask, value, like); }
 };
 
 const Tensor& first_off_host(const Tensor& a, const Tensor& b, const Tensor& c) {
@@ -90,7 +90,7 @@ struct Where : Body {
   }
 
   void write(const Tensor& dst) const {
-    choose(dst, operands[0], source_on(dst.device(), operands[1]), source_on(dst.device(), operands[2]));
+    run_where(dst, operands[0], source_on(dst.device(), operands[1]), source_on(dst.device(), operands[2]));
   }
 };
 

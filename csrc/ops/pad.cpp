@@ -14,7 +14,7 @@ struct ConstantPad {
   const Tensor& self;
   at::IntArrayRef pad;
   const at::Scalar& value;
-  EmbedJob job{self};
+  InsetBuilder job{self};
 
   ConstantPad(const Tensor& self, SymIntArrayRef pad, const at::Scalar& value)
       : self(self), pad(C10_AS_INTARRAYREF_SLOW(pad)), value(value) {}

@@ -1,21 +1,17 @@
 // roll, under the override alone.
 #include <ATen/ops/roll_ops.h>
 
-#include "ops/common/block.h"
 #include "ops/common/declaration.h"
 
 namespace gemscopy::ops {
 namespace {
-
-constexpr int kMostDimsInBlocks = 4;  // a roll of n dimensions has 2^n blocks
 
 // Rolls every dimension in one pass, where aten takes a pass for each.
 struct Roll {
   using Aten = at::_ops::roll;
   const Tensor& self;
   at::IntArrayRef shifts, dims;
-  RemapJob job{self};
-  bool is_remap = false;
+  RemapBuilder job{self};
 
   Roll(const Tensor& self, SymIntArrayRef shifts, at::IntArrayRef dims)
       : self(self), shifts(C10_AS_INTARRAYREF_SLOW(shifts)), dims(dims) {}
@@ -31,23 +27,10 @@ struct Roll {
       job.rules[dim] = {.shift = (job.rules[dim].shift + shifts[i] % size + size) % size, .edge = Rule::kWrap};
     }
     job.lay_out(at::MemoryFormat::Contiguous);
-    const bool has_few_blocks = std::ranges::count_if(job.rules, &Rule::shift) <= kMostDimsInBlocks;
-    is_remap = job.is_possible() && !(has_few_blocks && job.transposes());
-    return Route::in_parts_if(!is_remap && !has_few_blocks);
+    return Route::in_parts_if(job.obstacle().has_value());
   }
 
-  Tensor run() const { return is_remap ? job.run() : run_in_blocks(); }
-
-  Tensor run_in_blocks() const {
-    Tensor result = allocate(self.sizes(), self.scalar_type(), self.device());
-    BlockMoves moves(result, self);
-    for (int64_t dim = 0; dim < self.dim(); ++dim) {
-      const int64_t shift = job.rules[dim].shift, rest = self.size(dim) - shift;
-      if (shift != 0) moves.cut(dim, {{shift, rest, 0, rest}, {0, shift, rest, shift}});
-    }
-    moves.run();
-    return result;
-  }
+  Tensor run() const { return job.run(); }
 };
 
 GEMSCOPY_OPS(Roll);

@@ -12,9 +12,9 @@ namespace {
 
 // The result is `self`, with some of its elements replaced.
 struct Update : Body {
-  IndexedJob job;
+  IndexedBuilder job;
 
-  Update(const Tensor& self, IndexedJob&& made) : Body(self), job(std::move(made)) {
+  Update(const Tensor& self, IndexedBuilder&& made) : Body(self), job(std::move(made)) {
     sizes = self.sizes();
     read = {{&self, true}, {&job.keys[0].index}};
   }
@@ -23,18 +23,19 @@ struct Update : Body {
     return job.keys[0].index.numel() == 0 ? Route::in_parts_if(true) : Body::route_if(takes_dtype);
   }
 
-  // Copies `self`, as aten does, and aims the job at `dst`.
-  void begin(const Tensor& dst) {
-    if (dst.is_same(like)) return;
-    dst.copy_(like);
+  // Aims the job at `dst`. Returns its first write: a copy of `self`, as in aten.
+  auto aim_at(const Tensor& dst) {
     for (int64_t d = 0; d < dst.dim(); ++d) job.table_strides[d] = d == job.keys[0].dim ? 0 : dst.stride(d);
+    return [&dst, &self = like] {
+      if (!dst.is_same(self)) dst.copy_(self);
+    };
   }
 };
 
 struct FromTensor : Update {
   const Tensor& src;
 
-  FromTensor(const Tensor& self, IndexedJob&& made, const Tensor& src) : Update(self, std::move(made)), src(src) {
+  FromTensor(const Tensor& self, IndexedBuilder&& made, const Tensor& src) : Update(self, std::move(made)), src(src) {
     TORCH_CHECK(src.dtype() == self.dtype() && std::max<int64_t>(src.dim(), 1) == std::ssize(job.sizes));
     read.push_back({&src});
   }
@@ -44,17 +45,14 @@ struct FromTensor : Update {
     return at::globalContext().deterministicAlgorithms() ? Reason::kDeterministic : Update::route_if(takes_dtype);
   }
 
-  void write(const Tensor& dst) {
-    begin(dst);
-    job.write(dst, src, src.strides());
-  }
+  void write(const Tensor& dst) { job.write(dst, src, src.strides(), aim_at(dst)); }
 };
 
 struct FromNumber : Update {
   const at::Scalar& value;
   plan::ElementBytes element{};
 
-  FromNumber(const Tensor& self, IndexedJob&& made, const at::Scalar& value)
+  FromNumber(const Tensor& self, IndexedBuilder&& made, const at::Scalar& value)
       : Update(self, std::move(made)), value(value) {}
 
   Route route_if(bool takes_dtype) {
@@ -62,10 +60,7 @@ struct FromNumber : Update {
     return Update::route_if(takes_dtype);
   }
 
-  void write(const Tensor& dst) {
-    begin(dst);
-    job.fill(dst, element);
-  }
+  void write(const Tensor& dst) { job.fill(dst, element, aim_at(dst)); }
 };
 
 struct IndexCopy : FromTensor {

@@ -45,7 +45,7 @@ class SliceInverse {
   }
 
   const Tensor slice_;
-  EmbedJob job_{slice_};
+  InsetBuilder job_{slice_};
   bool is_placed_ = false;
 };
 

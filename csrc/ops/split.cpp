@@ -5,7 +5,7 @@
 #include <c10/util/strides.h>
 #include <torch/headeronly/version.h>
 
-#include "engine/alike.h"
+#include "engine/tensors/same_kind.h"
 #include "layout/bounds.h"
 #include "layout/overlap.h"
 #include "ops/common/derivatives.h"
@@ -33,36 +33,37 @@ struct Cuts {
   // Whether the input and `outs` are contiguous and need no check beyond the first one's, and no resizing.
   bool fit_plainly(TensorList outs) const {
     if (outs.empty() || copy_obstacle(outs[0], self) || outs[0].dtype() != self.dtype()) return false;
-    if (!self.is_contiguous() || !Alike(self)(self)) return false;
-    const Alike is_alike(outs[0]);
+    if (!self.is_contiguous() || !SameKindAs(self)(self)) return false;
+    const SameKindAs is_same_kind(outs[0]);
     const c10::StorageImpl* const input = &storage_of(self);
     at::DimVector sizes(self.sizes());
     for (size_t i = 0; i < outs.size(); ++i) {
       sizes[dim] = lengths[i];
-      if (!is_alike(outs[i]) || !outs[i].is_contiguous() || &storage_of(outs[i]) == input) return false;
+      if (!is_same_kind(outs[i]) || !outs[i].is_contiguous() || &storage_of(outs[i]) == input) return false;
       if (!std::ranges::equal(outs[i].sizes(), sizes, [](int64_t a, int64_t b) { return a == b; })) return false;
     }
     return true;
   }
 
-  // For `outs` that fit plainly. False if they overlap, or a kernel does not load. Then nothing has been written.
-  bool write_plainly(TensorList outs) const {
-    if (self.numel() == 0) return true;
-    ListJob list(self, self);
+  // For `outs` that fit plainly. Declines if they overlap.
+  void write_plainly(TensorList outs) const {
+    if (self.numel() == 0) return;
     c10::SmallVector<layout::Bytes, 64> written;
-    written.reserve(outs.size());
     const int64_t rows = c10::multiply_integers(self.sizes().slice(0, dim)), width = self.itemsize();
     const int64_t inner = c10::multiply_integers(self.sizes().slice(dim + 1)), pitch = self.size(dim) * inner;
     uint64_t from = address_to_read(self);
-    for (size_t i = 0; i < outs.size(); ++i) {
-      const int64_t length = lengths[i] * inner;
-      if (length == 0) continue;
-      const uint64_t to = address_to_write(outs[i]);
-      list.move_rows(to, from, length, rows, length, pitch);
-      written.push_back({to, to + rows * length * width});
-      from += length * width;
-    }
-    return !layout::any_overlap(written, {}) && !list.run();
+    run_list(self, self, [&](ListBuilder& list) {
+      written.reserve(outs.size());
+      for (size_t i = 0; i < outs.size(); ++i) {
+        const int64_t length = lengths[i] * inner;
+        if (length == 0) continue;
+        const uint64_t to = address_to_write(outs[i]);
+        list.copy_rows(to, from, length, rows, length, pitch);
+        written.push_back({to, to + rows * length * width});
+        from += length * width;
+      }
+      if (layout::any_overlap(written, {})) throw Declined{Reason::kOverlap};
+    });
   }
 };
 
@@ -257,7 +258,7 @@ struct SplitOut {
   }
 
   void write(void (*note_resize)(const Tensor&)) const {
-    if (is_plain && cuts.write_plainly(out)) return;
+    if (is_plain && !attempt([&] { cuts.write_plainly(out); })) return;
     const Pieces pieces(cuts);
     if (!resizes) return transfer_in_order(pieces.transfers_to(out));
     // One tensor may stand twice in `out` and be resized twice, so each piece keeps the view that it was given.

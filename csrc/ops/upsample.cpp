@@ -15,11 +15,10 @@ namespace {
 constexpr double kFurthestCoordinate = 1 << 30;
 
 struct Nearest {
-  RemapJob job;
+  RemapBuilder job;
   at::IntArrayRef wanted;
   c10::SmallVector<std::optional<double>, 3> factors;
   bool is_exact;
-  at::MemoryFormat format = job.src.suggest_memory_format();
 
   Route route() {
     using enum at::ScalarType;
@@ -37,12 +36,13 @@ struct Nearest {
       if (rank != 2 || size != wanted[i]) job.rules[i + 2] = {.scale = scale, .is_centred = is_exact};
     }
     if (!is_one_of<Half, BFloat16, Float, Double, Byte>(self.scalar_type())) return Reason::kDtype;
-    job.lay_out(format);
+    job.lay_out(self.suggest_memory_format());
+    job.allow_temporary(self.suggest_memory_format());
     return remap_obstacle(job);
   }
 
   Tensor run() const {
-    Tensor result = job.run_with_temporary(format);
+    Tensor result = job.run();
     // aten copies from a contiguous result, unless its kernel for channels-last images runs.
     const bool is_direct = result.is_contiguous() || (result.dim() == 4 && result.size(1) >= 4);
     if (!is_direct && result.is_cuda()) bump_as_nested_op(result);
@@ -54,7 +54,7 @@ template <class Op, bool kIsExact>
 struct Upsample : Nearest {
   using Aten = Op;
   Upsample(const Tensor& self, SymIntArrayRef sizes, auto... factors)
-      : Nearest{RemapJob(self), C10_AS_INTARRAYREF_SLOW(sizes), {factors...}, kIsExact} {}
+      : Nearest{RemapBuilder(self), C10_AS_INTARRAYREF_SLOW(sizes), {factors...}, kIsExact} {}
 };
 
 using namespace at::_ops;

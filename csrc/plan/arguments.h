@@ -1,4 +1,4 @@
-// The types of the kernels' arguments, as in aot_kernels/arguments.py. The build makes each kernel a struct.
+// The types of the kernels' arguments, as in aot_kernels/compiler/arguments.py. The build makes each kernel a struct.
 #pragma once
 
 #include <array>
@@ -19,7 +19,18 @@ using namespace layout;
 struct Field {
   const char* name;
   size_t offset, size;
+  bool has_addresses;
 };
+
+// The bytes of one element, of which those past its width are ignored, and the same repeated to fill a vector.
+using ElementBytes = std::array<uint8_t, kVectorBytes>;
+using Pattern = std::array<uint32_t, 4>;
+
+inline Pattern pattern_of(const ElementBytes& element, int width) {
+  ElementBytes repeated;
+  for (size_t i = 0; i < repeated.size(); ++i) repeated[i] = element[i & (width - 1)];
+  return std::bit_cast<Pattern>(repeated);
+}
 
 namespace arg {
 

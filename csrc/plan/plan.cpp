@@ -8,34 +8,51 @@ namespace {
 // The arguments, padded to a pointer, and then the scratch pointers.
 size_t block_words(const Variant& variant) { return 2 * (ceil_div(variant.argument_bytes, 8) + kScratchPointers); }
 
+void print_arguments(std::ostream& text, const Launch& launch) {
+  for (const auto& [name, offset, size, has_addresses] : launch.variant.fields) {
+    for (size_t i = 0; i < size && !has_addresses; ++i)
+      (i == 0 ? text << ' ' << name << '=' : text << ',') << static_cast<int32_t>(launch.arguments[offset + i]);
+  }
+}
+
+void print_list(std::ostream& text, const auto& innermost_first, const auto& number_of) {
+  text << '[';
+  for (auto at = innermost_first.end(); at-- != innermost_first.begin();)
+    text << std::invoke(number_of, *at) << (at != innermost_first.begin() ? ", " : "");
+  text << ']';
+}
+
 }  // namespace
 
-std::string describe(const Launch& launch) {
+Plan::Plan(const Tuning& tuning, Allocator allocate, bool is_explained)
+    : tuning_(tuning), allocate_(std::move(allocate)), is_explained_(is_explained) {
+  entries_.reserve(kInlineEntries);
+}
+
+uint64_t Plan::add_temporary(int64_t bytes) {
+  note([&](std::ostream& text) { text << "temporary: " << bytes << " bytes"; });
+  return allocate_ ? allocate_(bytes) : kNowhere;
+}
+
+void Plan::add_note(const std::function<void(std::ostream&)>& write) {
   std::ostringstream text;
-  text << launch.variant.name << " programs=" << launch.programs;
-  for (const Field& field : launch.variant.fields) {
-    text << ' ' << field.name;
-    for (size_t i = 0; i < field.size; ++i) {
-      text << (i == 0 ? '=' : ',') << static_cast<int32_t>(launch.arguments[field.offset + i]);
-    }
-  }
-  return text.str();
+  write(text);
+  notes_.push_back({size(), text.str()});
 }
 
-Plan::Plan() { entries_.reserve(kInlineEntries); }
-
-Plan::Plan(const Plan& other) : Plan() {
-  for (const auto& [variant, programs, block] : other.entries_) {
-    const arg::Words words = append(variant->family, *variant, programs);
-    std::copy_n(block, words.size(), words.begin());
+std::string Plan::explain(bool with_arguments) const {
+  std::ostringstream text;
+  auto note = notes_.begin();
+  for (size_t i = 0; i <= size(); ++i) {
+    for (; note != notes_.end() && note->launches <= i; ++note) text << note->text << '\n';
+    if (i == size()) break;
+    const Launch launch = (*this)[i];
+    text << "launch: " << launch.variant.name << ", " << launch.programs << " program"
+         << (launch.programs > 1 ? "s" : "");
+    if (with_arguments) print_arguments(text << ':', launch);
+    text << '\n';
   }
-}
-
-bool Plan::operator==(const Plan& other) const {
-  return std::ranges::equal(entries_, other.entries_, [](const Entry& a, const Entry& b) {
-    return a.variant == b.variant && a.programs == b.programs &&
-           std::equal(a.block, a.block + block_words(*a.variant), b.block);
-  });
+  return text.str().substr(0, text.view().size() - 1);
 }
 
 Launch Plan::operator[](size_t i) const {
@@ -50,6 +67,28 @@ arg::Words Plan::append(Family family, const Variant& variant, int64_t programs)
   std::fill_n(block, words, 0);
   entries_.push_back({&variant, static_cast<uint32_t>(programs), block});
   return {block, variant.argument_bytes / sizeof(uint32_t)};
+}
+
+std::ostream& operator<<(std::ostream& text, const Dims& dims) {
+  print_list(text << "sizes ", dims, &Dim::size);
+  print_list(text << ", dst byte strides ", dims, &Dim::dst);
+  print_list(text << ", src byte strides ", dims, &Dim::src);
+  return text;
+}
+
+std::ostream& operator<<(std::ostream& text, const Copy& copy) {
+  if (copy.is_raw()) return text << copy.dst_width << "-byte words, " << copy.dims;
+  return text << "a cast from " << copy.src_width << " to " << copy.dst_width << " bytes, " << copy.dims;
+}
+
+std::ostream& operator<<(std::ostream& text, const Lockstep& views) {
+  print_list(text << "sizes ", views.axes(), &Lockstep::Axis::size);
+  text << ", byte strides";
+  for (int side = 0; side < Lockstep::kMostSides; ++side) {
+    if (views.addresses[side] != 0)
+      print_list(text << ' ', views.axes(), [&](const Lockstep::Axis& axis) { return axis.strides[side]; });
+  }
+  return text;
 }
 
 }  // namespace gemscopy::plan

@@ -1,4 +1,5 @@
-// The compiled kernel variants. The table is generated from aot_kernels/variants.py, which documents the fields.
+// The compiled kernel variants. The table is generated from aot_kernels/compiler/variants.py, which documents the
+// fields.
 #pragma once
 
 #include <cstdint>

@@ -4,7 +4,7 @@
 
 #include "python/fast_call.h"
 #include "python/profiling.h"
-#include "python/seam.h"
+#include "python/testing.h"
 
 namespace gemscopy::python {
 namespace {
@@ -48,7 +48,7 @@ void def_ops(py::module_& m) {
 
 PYBIND11_MODULE(_C, m, py::mod_gil_not_used()) {
   def_ops(m);
-  def_seam(m.def_submodule("seam"));
+  def_testing(m.def_submodule("testing"));
   def_profiling(m.def_submodule("profiling"));
   m.def("explain", torch::wrap_pybind_function([](py::handle dst, py::handle src) {
           return explain(THPVariable_Unpack(dst.ptr()), THPVariable_Unpack(src.ptr()));

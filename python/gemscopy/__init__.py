@@ -7,7 +7,7 @@ from . import _runner
 __version__ = "0.3.0"
 
 if _runner.is_being_run():  # spares `python -m gemscopy script.py` an import of torch that it would throw away
-    _runner.obey_arguments()
+    _runner.run_command_line()
 
 from . import _compile, _environment
 from ._inspect import explain as explain
@@ -26,4 +26,4 @@ if not _typing.TYPE_CHECKING:  # a type checker reads the imports, and cannot fo
     __all__ = [name for name in dir() if not name.startswith("_")]
 
 _compile.teach_inductor_when_imported()
-_environment.obey()
+_environment.apply_environment()

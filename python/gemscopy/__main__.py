@@ -93,7 +93,7 @@ def show_plans() -> None:
 
 
 def main() -> int:
-    if _runner.obey_arguments().cmake_dir:
+    if _runner.run_command_line().cmake_dir:
         print(_native.PACKAGE / "cmake")
         return 0
     if _native.failure is not None:

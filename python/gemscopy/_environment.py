@@ -44,7 +44,7 @@ class _ProcessProfile:
             path.with_stem(f"{path.stem}{name and '.'}{name}").write_text(json.dumps(self.report.to_dict(), indent=1))
 
 
-def obey() -> None:
+def apply_environment() -> None:
     if not is_wanted():
         return
     enable()

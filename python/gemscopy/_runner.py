@@ -34,7 +34,7 @@ def _interpreter_options() -> list[str]:
     return options if last == "-" else [*options, last]
 
 
-def obey_arguments() -> argparse.Namespace:
+def run_command_line() -> argparse.Namespace:
     """Returns only if they name no program."""
     own: list[str] = []
     program = sys.argv[1:]

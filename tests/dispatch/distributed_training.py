@@ -56,7 +56,7 @@ def main(device):
                 dist.barrier()
             torch.testing.assert_close(actual, expected, rtol=0, atol=0)
             assert seen.launches > 0
-            assert name == "ddp" or any("batch_raw" in kernel for kernel in seen.kernels)
+            assert name == "ddp" or any("batch_b8" in kernel for kernel in seen.kernels)
             sys.stdout.write(
                 f"{name} is identical on rank {dist.get_rank()} with {backend}: {seen.launches} launches\n"
             )

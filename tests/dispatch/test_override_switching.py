@@ -34,7 +34,7 @@ BESIDE_THREADS = """
     device, processes, seconds = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
     torch.set_num_threads(1)
     if device == "cpu":
-        gemscopy._C.seam.substitute(cpu_as_gpu=0, driver=stand_in_driver()[0])
+        gemscopy._C.testing.substitute(cpu_as_gpu=0, driver=stand_in_driver()[0])
 
     def switch_beside_threads():
         rows, is_done = list(torch.ones(2000, 4, 4, device=device)[:, ::2]), False

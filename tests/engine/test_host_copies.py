@@ -4,11 +4,12 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._random_calls.tensors import INTEGERS, Layout
+from gemscopy._testing import planned_as_larger, substituted
 from support.backends import activity, falls_back, on_kernels, storage_ranges
 from support.links import HOMES, threads
 from support.memory import program
-from support.seam import planned_as_larger, substituted
-from support.tensors import CASTS, INTEGERS, Layout, assert_same_bits, castable_noise, meta, noise
+from support.tensors import CASTS, assert_same_bits, castable_noise, meta, noise
 
 ENGINE = "gemscopy_copy_engine"
 WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
@@ -162,7 +163,7 @@ def test_a_side_stream_takes_at_most_one_kernel_where_aten_takes_one(link, home,
 def test_a_list_of_blocks_takes_no_sm_on_a_side_stream(link, is_upload, planes):
     """With two planes, each block has its keys in one and its values in the other."""
     values = torch.arange(planes * 70 * 1024.0)
-    with link.on_side_stream(), substituted(thresholds={"engine_call_bytes": 2**18}):
+    with link.on_side_stream(), substituted(thresholds={"host_list.dma_call_bytes": 2**18}):
         host, gpu = link.to_host(values, "pinned").view(planes, 70, -1), link.to_gpu(-values).view(70, planes, -1)
         expected = (host.transpose(0, 1) if is_upload else gpu).cpu().clone()
         with gemscopy.override(), on_kernels() as seen:
@@ -236,7 +237,7 @@ def test_one_thread_leaves_a_small_tensor_with_gaps_to_aten(link, is_upload, is_
 def test_a_dense_pinned_side_crosses_in_one_call(link):
     """Straight into the GPU's rows it would take one for each plane."""
     gpu_layout = Layout.of(meta(3, 4, 2200)[:, :2, :2100])
-    with substituted(thresholds={"long_engine_call_bytes": 2**22}):
+    with substituted(thresholds={"host.long_dma_call_bytes": 2**22}):
         seen = check(link, "pinned", True, Layout.dense(gpu_layout.shape), gpu_layout)
     assert seen.kernels[ENGINE] == 1 and is_served(seen)
 

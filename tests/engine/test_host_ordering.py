@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._testing import planned_as_larger, substituted
 from support.backends import activity, on_kernels
 from support.links import HOMES, PAUSE, in_new_process, threads
-from support.seam import planned_as_larger, substituted
 
 COUNT = 6400
 VALUES = torch.arange(float(COUNT))
@@ -218,7 +218,7 @@ def test_a_freed_block_of_torchs_is_not_reused_before_its_copy(link, is_list):
 
 def test_a_chunk_is_not_refilled_before_it_has_travelled(link):
     hosts, gpus = [link.to_host(VALUES + i, "pageable") for i in range(3)], [link.to_gpu(-VALUES) for _ in range(3)]
-    with substituted(thresholds={"fewest_chunks": 50}):
+    with substituted(thresholds={"host.fewest_chunks": 50}):
         warmed(link, lambda: [gemscopy.copy_(gpu, host, True) for gpu, host in zip(gpus, hosts, strict=True)])
     link.finish()
     assert all(torch.equal(gpu.cpu(), VALUES + i) for i, gpu in enumerate(gpus))

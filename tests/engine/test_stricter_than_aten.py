@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._testing import substituted
 from support.backends import on_kernels
 from support.oracle import assert_refused
 from support.processes import python
-from support.seam import substituted
 
 O = torch.ops.gemscopy  # noqa: E741
 
@@ -136,7 +136,7 @@ def test_a_shift_takes_a_bounded_temporary(backend, first, second, step):
     actual, expected = backend.arange(5, 12, 50), backend.arange(5, 12, 50)
     (dst, src), (wanted, source) = ([first(m), second(m)][::step] for m in (actual, expected))
     wanted.copy_(source.clone())
-    with substituted(thresholds={"shift_bytes": 1024}):
+    with substituted(thresholds={"overlap.shift_bytes": 1024}):
         assert "shift" in gemscopy.explain(dst, src) or src.is_neg() or dst.is_neg()
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
             gemscopy.copy_(dst, src)

@@ -3,6 +3,7 @@
 import re
 
 import torch
+from torch._prims_common import suggest_memory_format
 
 from support.oracle import storage_bytes
 
@@ -27,7 +28,7 @@ def values(name, args, source, cpu_result):
     is_left_to_aten = "2d" in name and source.shape == cpu_result.shape
     if "upsample" not in name or is_left_to_aten:
         return cpu_result
-    return nearest(source, args[1], args[2:], "exact" in name)
+    return nearest(source, args[1], args[2:] or [None] * len(args[1]), "exact" in name)
 
 
 def with_alike_indices(index):
@@ -46,18 +47,29 @@ def lacks_dtype(outcome):
     return "not implemented for" in str(outcome.facts["error"])
 
 
-def amend(name, args, ours, theirs):
-    """Makes the outcome of a valid call on the CPU that of a GPU, as far as the CPU can tell."""
-    our_facts, their_facts, result = ours.facts["tensors"], theirs.facts["tensors"], theirs.tensors[-1]
+def empty_as_on_gpu(name, source, cpu_result):
+    """aten's CUDA source makes these contiguous, but for upsampling, which keeps the format that its input suggests."""
+    form = suggest_memory_format(source) if "upsample" in name else torch.contiguous_format
+    return torch.empty(cpu_result.shape, dtype=cpu_result.dtype, memory_format=form)
+
+
+def amend(name, args, theirs):
+    """Gives the result of a valid call on the CPU the values and strides that a GPU's has."""
     if LAID_OUT_OTHERWISE.match(name):
+        source, result = theirs.tensors[0], theirs.tensors[-1]
         with torch.inference_mode():
-            expected = values(name, args, theirs.tensors[0], result)
-            theirs.memory[-1] = storage_bytes(torch.empty_like(ours.tensors[-1]).copy_(expected))
-        their_facts[-1] = our_facts[-1]
-    if WRITTEN_OTHERWISE.match(name):
-        their_facts[-1] = (*their_facts[-1][:2], our_facts[-1][2], *their_facts[-1][3:])
-    if name.startswith(("cat.", "_chunk_cat.")) and len({tensor.dtype for tensor in theirs.tensors}) > 1:
-        # The CPU may cast by a call of copy_, which bumps the version.
-        for i, tensor in enumerate(theirs.tensors):
-            if tensor is result:
-                their_facts[i] = (*their_facts[i][:2], our_facts[i][2], *their_facts[i][3:])
+            expected = empty_as_on_gpu(name, source, result).copy_(values(name, args, source, result))
+            theirs.memory[-1] = storage_bytes(expected)
+        (dtype, device, shape, *_), (_, *bits), *rest = theirs.facts["tensors"][-1]
+        theirs.facts["tensors"][-1] = (dtype, device, shape, expected.stride(), 0), (expected.nbytes, *bits), *rest
+
+
+def leave_versions_to_gpu(name, ours, theirs):
+    """The CPU says nothing of these results' versions, so only a run on a GPU compares them."""
+    # The CPU may cast by a call of copy_, which bumps the version.
+    casts = name.startswith(("cat.", "_chunk_cat.")) and len({tensor.dtype for tensor in theirs.tensors}) > 1
+    if casts or LAID_OUT_OTHERWISE.match(name) or WRITTEN_OTHERWISE.match(name):
+        for outcome in (ours, theirs):
+            for i, (tensor, facts) in enumerate(zip(outcome.tensors, outcome.facts["tensors"], strict=True)):
+                if tensor is outcome.tensors[-1]:
+                    outcome.facts["tensors"][i] = (*facts[:2], None, *facts[3:])

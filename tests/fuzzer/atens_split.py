@@ -6,9 +6,7 @@ and its grid is too tall for some others.
 
 import torch
 
-from support.tensors import Layout
-
-from .override_draws import OPAQUE
+from gemscopy._random_calls.tensors import OPAQUE, Layout
 
 
 def is_dense(tensor):

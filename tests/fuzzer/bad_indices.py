@@ -12,27 +12,27 @@ import tempfile
 import torch
 
 import gemscopy
-from support.backends import SCALES
-from support.seam import planned_as_larger
+from gemscopy._random_calls import OverrideDraw, function_of, indexing
 
-from . import indexed_draws, override
-from .override_draws import OverrideDraw
+from . import override
+from .planning import varied_planning
 
-NAMES = [name for name in indexed_draws.DRAWS if not name.startswith(("masked", "where"))]
+NAMES = [name for name in indexing.SERVED if not name.startswith(("masked", "where"))]
 REFUSAL = re.compile(r"out of (range|(DATA )?bounds)|device-side assert")
 
 
 def is_refused(seed, device, most_elements, switch):
     draw = OverrideDraw(seed, most_elements)
     name = draw.rng.choice(NAMES)
-    arguments = indexed_draws.DRAWS[name](draw)
+    arguments = indexing.SERVED[name](draw)
     for spec, values in draw.rng.sample(list(draw.contents.items()), min(len(draw.contents), 1)):
-        draw.contents[spec] = spoilt = values.clone(memory_format=torch.contiguous_format)
+        spoilt = values(torch.device(device)).clone(memory_format=torch.contiguous_format)
         spoilt.view(-1)[:1] = draw.rng.choice([-1, -(2**31), 2**31 - 1, 2**20])
-    buffers = override.buffers_of(draw, seed, device)
-    function = override.function_of(name, is_boxed=False)
+        draw.contents[spec] = lambda _, spoilt=spoilt: spoilt
+    buffers = draw.make_buffers(device)
+    function = function_of(name)
     try:
-        with planned_as_larger(draw.rng.choice(SCALES)):
+        with varied_planning(draw.rng):
             outcome = override.attempt(function, arguments, buffers, draw.homes, "plain", device, switch)
         if device == "cuda":
             torch.cuda.synchronize()

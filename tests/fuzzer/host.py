@@ -1,23 +1,19 @@
 """Random copies and lists between the host and the GPU, by the named ops and under the override, against aten's."""
 
 import contextlib
-import math
 
 import torch
 
 import gemscopy
+from gemscopy._random_calls import OverrideDraw
+from gemscopy._random_calls.host import host_call
+from gemscopy._random_calls.tensors import ODD_DTYPES, OPAQUE
 from support.backends import activity
-from support.links import HOMES, bytes_of, link_on, threads
-from support.seam import planned_as_larger
+from support.links import bytes_of, link_on, threads
 from support.tensors import assert_same_bits, castable_noise, noise
 
 from .override import PAUSE, watched
-from .override_draws import ODD_DTYPES, OPAQUE, OverrideDraw
-
-
-def draw_pair(draw, shape, dtypes):
-    src_shape = tuple(1 if draw.rarely(0.1) else size for size in shape[draw.rarely(0.1) :])
-    return [(dtypes[0], draw.layout(shape)), (dtypes[1], draw.layout(src_shape, repeats=0.03))]
+from .planning import varied_planning
 
 
 def aten_is_asynchronous(host, gpu, non_blocking):
@@ -34,7 +30,7 @@ def attempt(link, call, pairs, buffers, home, is_upload, non_blocking, is_held):
     """The destinations' buffers and what else must agree. The host's memory is used again as soon as aten allows."""
     places = [link.to_gpu, lambda buffer: link.to_host(buffer, home)][:: 1 if is_upload else -1]
     placed = [[place(buffer) for place, buffer in zip(places, pair, strict=True)] for pair in buffers]
-    dsts, srcs = ([pair[side][1].view(own[side]) for pair, own in zip(pairs, placed, strict=True)] for side in (0, 1))
+    dsts, srcs = ([pair[side].view(own[side]) for pair, own in zip(pairs, placed, strict=True)] for side in (0, 1))
     if is_held:
         link.hold(PAUSE)
     with watched(link.device) as seen:
@@ -52,20 +48,18 @@ def attempt(link, call, pairs, buffers, home, is_upload, non_blocking, is_held):
     return results, versions, len(seen["warnings"]) > 0, seen["peak"]
 
 
-def run_case(seed, device, most_elements):
+def run_case(seed, device, most_elements, planning=varied_planning):
     draw = OverrideDraw(seed, most_elements)
-    rng, is_list, is_named = draw.rng, draw.rarely(0.25), draw.rarely(0.3)
-    home, is_upload, non_blocking = rng.choice(HOMES), draw.rarely(0.5), draw.rarely(0.5)
-    count, dtypes = rng.choice([2, 5, 30]) if is_list else 1, (draw.dtype(0.3), draw.dtype(0.1))
-    draw.most = math.ceil(max(draw.most, 1000) / count)
-    pairs = [draw_pair(draw, draw.shape() or (3,), dtypes) for _ in range(count)]
-    # A named op takes a 0-dim source as a fill.
-    if any(not src.shape or src.end == 0 or dst.end == 0 for (_, dst), (_, src) in pairs) or not is_plain(dtypes):
-        return run_case(seed + 2**50, device, most_elements)
+    drawn, is_named = host_call(draw), draw.chance(0.3)
+    is_list, home, is_upload, non_blocking = drawn.is_list, drawn.home, drawn.is_upload, drawn.non_blocking
+    pairs = [(dst.layout, src.layout) for dst, src in zip(drawn.dsts, drawn.srcs, strict=True)]
+    dtypes = [draw.buffers[side[0].buffer][0] for side in (drawn.dsts, drawn.srcs)]
+    if not is_plain(dtypes):
+        return run_case(seed + 2**50, device, most_elements, planning)
     torch.manual_seed(seed)
     buffers = [
         [valid_bools(noise(dst.end + 40, dtypes[0], "cpu")), source_noise(src.end, *dtypes[::-1], device)]
-        for (_, dst), (_, src) in pairs
+        for dst, src in pairs
     ]
 
     def call_of(module):
@@ -84,13 +78,13 @@ def run_case(seed, device, most_elements):
     case = pairs, buffers, home, is_upload, non_blocking
     with (
         link_on(device) as link,
-        threads(rng.choice([1, 8])),
-        link.on_side_stream() if draw.rarely(0.4) else contextlib.nullcontext(),
+        threads(drawn.threads),
+        link.on_side_stream() if drawn.on_side_stream else contextlib.nullcontext(),
     ):
         link.finish()
         theirs = attempt(link, call_of(torch), *case, False)
-        with planned_as_larger(rng.choice([1, 64, 4096, 4096, 4096])), activity() as seen:
-            actual = attempt(link, ours, *case, device == "cuda" and draw.rarely(0.5))
+        with planning(draw.rng, [1, 64, 4096, 4096, 4096]), activity() as seen:
+            actual = attempt(link, ours, *case, device == "cuda" and draw.chance(0.5))
     fault = difference(actual, theirs, dtypes[0] != dtypes[1])
     details = str((is_named, non_blocking, seen, pairs))[:1200]
     return name, seen.launches > 0, fault and f"seed {seed}: {name}: {fault}\n  {details}"

@@ -5,53 +5,13 @@ import math
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from support.backends import SCALES
-from support.seam import planned_as_larger
+from gemscopy._random_calls import NAMED, Draw, Spec, overload_of
 
-from .draws import (
-    FORMATS,
-    VALUES,
-    Draw,
-    Spec,
-    draw_as_strided,
-    draw_cat,
-    draw_fill,
-    draw_foreach,
-    draw_pair,
-    draw_split,
-    draw_stack,
-    draw_unary,
-    fill_buffer,
-    overload_of,
-)
+from .planning import varied_planning
 
 aten = torch.ops.aten
 ERRORS = (RuntimeError, IndexError, TypeError, ValueError)
-DRAWS = {
-    "copy_.default": lambda draw: (draw_pair(draw), {}),
-    "copy_.Tensor": lambda draw: (draw_pair(draw), {}),
-    "copy.default": lambda draw: (draw_pair(draw), {}),
-    "copy_.int": lambda draw: draw_fill(draw, [0, 7, -1, 300, 2**40]),
-    "copy_.float": lambda draw: draw_fill(draw, [0.1, -0.0, 7e4, math.nan]),
-    "zero_.default": lambda draw: draw_fill(draw, None),
-    "fill_.Scalar": lambda draw: draw_fill(draw, VALUES),
-    "fill.Scalar": lambda draw: draw_fill(draw, VALUES),
-    "clone.default": lambda draw: ((draw.source(),), {"memory_format": draw.rng.choice(FORMATS)}),
-    "stack.default": draw_stack,
-    "_foreach_copy_.default": draw_foreach,
-    **{
-        f"{name}.{overload}": lambda draw, make=make, overload=overload: make(draw, overload == "out")
-        for name, make in (
-            ("as_strided_copy", draw_as_strided),
-            ("lift_fresh_copy", draw_unary),
-            ("zero", draw_unary),
-            ("split_with_sizes_copy", draw_split),
-            ("cat", draw_cat),
-        )
-        for overload in ("default", "out")
-    },
-}
-NAMES = [*DRAWS, *["copy_.default"] * 8]
+NAMES = [*NAMED, *["copy_.default"] * 8]
 
 
 def copy_through_a_temporary(dst, src):
@@ -122,10 +82,9 @@ def run_case(seed, device, most_elements):
     """Returns the op's name, whether the call was valid, and what went wrong if anything did."""
     draw = Draw(seed, most_elements)
     name = draw.rng.choice(NAMES)
-    arguments = DRAWS[name](draw)
-    generator = torch.Generator(device).manual_seed(seed)
-    buffers = [fill_buffer(dtype, length, generator, device) for dtype, length in draw.buffers]
-    with planned_as_larger(draw.rng.choice(SCALES)):
+    arguments = NAMED[name](draw)
+    buffers = draw.make_buffers(device)
+    with varied_planning(draw.rng):
         error, ours = attempt(overload_of(torch.ops.gemscopy, name), buffers, arguments)
     expected_error, theirs = attempt(AMENDED.get(name) or overload_of(aten, name), buffers, arguments)
     casts = len({dtype for dtype, _ in draw.buffers}) > 1

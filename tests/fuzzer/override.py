@@ -12,18 +12,18 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import gemscopy
-from support.backends import SCALES, activity
+from gemscopy._random_calls import SERVED, OverrideDraw, Spec, function_of, indexing
+from gemscopy._random_calls.tensors import FLOATS
+from support.backends import activity
 from support.oracle import storage_bytes
-from support.seam import planned_as_larger
-from support.tensors import FLOATS, foreign
+from support.tensors import foreign
 
-from . import as_on_gpu, indexed_draws
+from . import as_on_gpu
 from .atens_split import is_unsafe_to_run, mended
-from .draws import Spec, fill_buffer, overload_of
-from .override_draws import DRAWS, ODD_DTYPES, OverrideDraw
+from .planning import varied_planning
 
 SPLIT_OUT = "split_with_sizes_copy.out"
-NAMES = [*DRAWS, "copy_.default", "copy_.default", "_foreach_copy_.default", SPLIT_OUT]
+NAMES = [*SERVED, "copy_.default", "copy_.default", "_foreach_copy_.default", SPLIT_OUT]
 PAUSE = 2_000_000  # GPU cycles, enough for the call to be issued meanwhile
 INTEGER_OF = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -46,31 +46,6 @@ class Outcome:
     tensors: list
     memory: list  # byte tensors that hold all that the call could write
     peak_bytes: int
-
-
-def function_of(name, is_boxed):
-    """torch's own functions turn C++ warnings into Python's. torch.ops passes lists boxed."""
-    op = name.split(".")[0]
-    function = getattr(torch, op, None) or getattr(torch.Tensor, op, None)
-    # Those two take lists with None in them through torch.ops alone.
-    is_boxed = is_boxed or op in ("index", "_index_put_impl_")
-    return overload_of(torch.ops.aten, name) if is_boxed or function is None else function
-
-
-def noise_buffer(dtype, length, generator, device):
-    if dtype in ODD_DTYPES and length > 0:  # bytes of 0 and 1 make a number in each of them
-        return fill_buffer(torch.bool, length * dtype.itemsize, generator, device).view(dtype)
-    if length == 0:
-        return torch.empty(0, dtype=dtype, device=device)
-    return fill_buffer(dtype, length, generator, device)
-
-
-def buffers_of(draw, seed, device):
-    generator = torch.Generator(device).manual_seed(seed)
-    buffers = [noise_buffer(dtype, length, generator, device) for dtype, length in draw.buffers]
-    for spec, values in draw.contents.items():
-        indexed_draws.store(buffers[spec.buffer], spec.layout, values)
-    return buffers
 
 
 def copy_of(buffer, home):
@@ -153,7 +128,7 @@ def races_in_aten(name, arguments, tensors_after):
     read = [spec for spec in tree_leaves(args[0 if "out" in kwargs else 1 :]) if isinstance(spec, Spec)]
     specs = [spec for spec in tree_leaves(arguments) if isinstance(spec, Spec)]
     resized = [spec for spec, after in zip(specs, tensors_after, strict=False) if after.shape != spec.layout.shape]
-    if name in indexed_draws.DRAWS and any(
+    if name in indexing.SERVED and any(
         len(set(places(dst.layout))) < math.prod(dst.layout.shape) for dst in written if 0 in dst.layout.stride
     ):
         return True
@@ -193,25 +168,17 @@ def drop_spare_storage(outcome):
     outcome.memory[-1] = outcome.memory[-1][: outcome.tensors[-1].nbytes]
 
 
-def drop_spared_waits(ours, theirs):
-    """aten waits for the GPU to upload or fetch a single value, where we need not."""
-    waits = [[warning for warning in side.facts["warnings"] if "synchroniz" in warning[1]] for side in (ours, theirs)]
-    for wait in waits[1][len(waits[0]) :]:
-        theirs.facts["warnings"].remove(wait)
-
-
 def difference(name, arguments, ours, theirs, seen, device):
     is_served = seen.launches > 0
-    is_served_on_cpu = is_served and device == "cpu" and (not seen.fallbacks or name in indexed_draws.DRAWS)
+    is_served_on_cpu = is_served and device == "cpu" and (not seen.fallbacks or name in indexing.SERVED)
     if is_served and device == "cpu" and as_on_gpu.lacks_dtype(theirs):
         return None
+    if is_served_on_cpu and ours.facts["error"] is None is theirs.facts["error"]:
+        as_on_gpu.amend(name, arguments[0], theirs)
+        as_on_gpu.leave_versions_to_gpu(name, ours, theirs)
     if name == "im2col.default" and ours.facts["error"] is None is theirs.facts["error"]:
         drop_spare_storage(ours)
         drop_spare_storage(theirs)
-    if is_served_on_cpu and ours.facts["error"] is None is theirs.facts["error"]:
-        as_on_gpu.amend(name, arguments[0], ours, theirs)
-    if is_served and name in indexed_draws.DRAWS:
-        drop_spared_waits(ours, theirs)
     for fact, expected in theirs.facts.items():
         if ours.facts[fact] != expected:
             pairs = (
@@ -241,20 +208,24 @@ def behind_slow_work():
     side.synchronize()
 
 
-def run_case(seed, device, most_elements):
-    """Returns the op's name, whether the call was valid, and what went wrong if anything did."""
+def draw_call(seed, most_elements):
     draw = OverrideDraw(seed, most_elements)
     name = draw.rng.choice(NAMES)
-    arguments = DRAWS[name](draw)
-    function = function_of(name, is_boxed=draw.rarely(0.2))
-    mode = draw.rng.choice(list(MODES)) if draw.rarely(0.3) else "plain"
+    return draw, name, SERVED[name](draw)
+
+
+def run_case(seed, device, most_elements, planning=varied_planning):
+    """Returns the op's name, whether the call was valid, and what went wrong if anything did."""
+    draw, name, arguments = draw_call(seed, most_elements)
+    function = function_of(name, is_boxed=draw.chance(0.2))
+    mode = draw.rng.choice(list(MODES)) if draw.chance(0.3) else "plain"
     is_gpu_split = name == SPLIT_OUT and device == "cuda"
     if is_gpu_split and is_unsafe_to_run(draw, arguments, mode):
-        return run_case(seed + 2**50, device, most_elements)
-    buffers = buffers_of(draw, seed, device)
+        return run_case(seed + 2**50, device, most_elements, planning)
+    buffers = draw.make_buffers(device)
     call = arguments, buffers, draw.homes, mode, device
-    stream = behind_slow_work() if draw.rarely(0.02) and device == "cuda" else plain()
-    with stream, planned_as_larger(draw.rng.choice(SCALES)), activity() as seen:
+    stream = behind_slow_work() if draw.chance(0.02) and device == "cuda" else plain()
+    with stream, planning(draw.rng), activity() as seen:
         ours = attempt(function, *call, gemscopy.override)
     if is_gpu_split and not seen.fallbacks:
         function = mended(function)

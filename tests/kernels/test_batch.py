@@ -15,7 +15,7 @@ def test_rows_are_realigned_from_every_offset(kernels, dtype):
     sources = [noise(length + start, dtype, kernels.device)[start:] for start, length in enumerate(range(257, 291, 2))]
     sources.append(noise(9001, dtype, kernels.device))
     result, seen = written_once(lambda *x: torch.cat(x), *sources, scale=SCALES[-1])
-    assert seen.launches == 1 and seen.ran("batch_raw")
+    assert seen.launches == 1 and seen.ran("batch_b8")
     assert_same_bits(result, torch.cat(sources))
 
 

@@ -6,10 +6,11 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._random_calls.tensors import INTEGERS
+from gemscopy._testing import substituted
 from support.backends import falls_back, on_kernels
 from support.interpreter import interpreted
-from support.seam import substituted
-from support.tensors import CASTS, INTEGERS, assert_same_bits, has_kernel, noise, short
+from support.tensors import CASTS, assert_same_bits, has_kernel, noise, short
 
 PAIRS = [pytest.param(src, dst, id=f"{short(src)}-{short(dst)}") for src, dst in CASTS]
 ROUNDING_EDGES = [

@@ -6,30 +6,30 @@ import pytest
 import triton
 import triton.language as tl
 
-from aot_kernels import arguments as arg
-from aot_kernels import compiler, variants
-from aot_kernels.cpp_tables import write_planner_table
-from aot_kernels.variants import VARIANTS, Variant
+from aot_kernels.compiler import arguments as arg
+from aot_kernels.compiler import cubins, variants
+from aot_kernels.compiler.cpp_tables import write_planner_table
+from aot_kernels.compiler.variants import VARIANTS, Variant
 from support.processes import COMPILER, ROOT, run
 
 
 def test_only_changed_kernels_are_compiled(tmp_path):
-    first, second = (compiler.Job(variant, 90, tmp_path) for variant in VARIANTS[:2])
-    assert [compiler.build(jobs, 1) for jobs in ([first], [first], [first, second])] == [1, 0, 1]
+    first, second = (cubins.Image(variant, 90, tmp_path) for variant in VARIANTS[:2])
+    assert [cubins.build(jobs, 1) for jobs in ([first], [first], [first, second])] == [1, 0, 1]
 
 
 def test_a_variant_that_does_not_compile_fails_the_build(tmp_path):
     with pytest.raises(RuntimeError, match=r"cannot build gemscopy_rows_b8_rank1_block100_t128 for sm_90"):
-        compiler.build([compiler.Job(Variant("rows", 100, 128, rank=1), 90, tmp_path)], 1)
+        cubins.build([cubins.Image(Variant("rows", 100, 128, rank=1), 90, tmp_path)], 1)
 
 
 def test_broken_promises_fail_the_build():
     wide = Variant("rows", 256, 256, vec=16, rank=1)
-    ptx = compiler.compile_variant(wide, 90).asm["ptx"]
+    ptx = cubins.compile_variant(wide, 90).asm["ptx"]
     with pytest.raises(ValueError, match="widest"):
-        compiler.check_ptx(ptx.replace("global.v4", "global.v2"), wide)
+        cubins.check_ptx(ptx.replace("global.v4", "global.v2"), wide)
     with pytest.raises(ValueError, match="parameters"):
-        compiler.check_ptx(ptx, Variant("rows", 256, 256, vec=16, rank=2))
+        cubins.check_ptx(ptx, Variant("rows", 256, 256, vec=16, rank=2))
 
 
 @pytest.mark.parametrize(
@@ -37,18 +37,18 @@ def test_broken_promises_fail_the_build():
     [("8.1", "12.1", (12000, 12010)), ("8.7", "12.8", (12000, 12080)), ("9.4", "13.4", (13000, 13040))],
 )
 def test_the_drivers_that_images_need(isa, assembler, drivers):
-    isa_driver = compiler.oldest_drivers(f".version {isa}", assembler)
+    isa_driver = cubins.oldest_drivers(f".version {isa}", assembler)
     assert (isa_driver["cubin_driver"], isa_driver["ptx_driver"]) == drivers
 
 
 @pytest.mark.parametrize("arch", [87, 100, 120])
 def test_cubins_are_not_tied_to_one_gpu(arch):
-    assert f".target sm_{arch}\n" in compiler.compile_variant(VARIANTS[0], arch).asm["ptx"]
+    assert f".target sm_{arch}\n" in cubins.compile_variant(VARIANTS[0], arch).asm["ptx"]
 
 
 def test_the_cache_knows_a_kernels_constants(tmp_path, monkeypatch):
     """A cast's mode follows from the architecture, and is no field of the variant."""
-    job = compiler.Job(next(variant for variant in VARIANTS if variant.casts), 90, tmp_path)
+    job = cubins.Image(next(variant for variant in VARIANTS if variant.casts), 90, tmp_path)
     before = job.fingerprint()
     monkeypatch.setattr(Variant, "constants", lambda self, arch, real=Variant.constants: real(self, 80))
     assert job.fingerprint() != before
@@ -67,16 +67,14 @@ def untyped(dst: arg.Address, count):
 def test_an_address_after_an_odd_number_of_words_is_placed_as_the_ptx_has_it(monkeypatch):
     monkeypatch.setitem(variants.KERNELS, "fill", address_after_one_word)
     variant = Variant("fill", 128, 128)
-    ptx = compiler.compile_variant(variant, 90).asm["ptx"]
+    ptx = cubins.compile_variant(variant, 90).asm["ptx"]
     assert (
-        [(field.offset, field.size) for field in variant.fields]
-        == compiler.parameter_places(ptx)[:2]
-        == [(0, 4), (8, 8)]
+        [(field.offset, field.size) for field in variant.fields] == cubins.parameter_places(ptx)[:2] == [(0, 4), (8, 8)]
     )
     unpadded = [variant.fields[0], dataclasses.replace(variant.fields[1], offset=4)]
     monkeypatch.setattr(Variant, "fields", unpadded)
     with pytest.raises(ValueError, match="parameters"):
-        compiler.check_ptx(ptx, variant)
+        cubins.check_ptx(ptx, variant)
 
 
 def test_an_argument_needs_a_type():
@@ -99,7 +97,7 @@ def test_an_argument_needs_a_type():
 def test_only_the_right_fields_compile(tmp_path, fields, compiles):
     write_planner_table(tmp_path)
     (tmp_path / "fill.cpp").write_text(f"""
-        #include "plan/families/families.h"
+        #include "plan/plan.h"
         using namespace gemscopy::plan;
         auto fill(const Copy& copy, const Pattern& pattern, int64_t count) {{ return FillArguments{{{fields}}}; }}
     """)

@@ -11,10 +11,11 @@ import pytest
 import torch
 
 import gemscopy
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
+from gemscopy._random_calls.tensors import Layout
+from gemscopy._testing import planned_as_larger
 from support.backends import SCALES, on_kernels
-from support.seam import planned_as_larger
-from support.tensors import BY_WIDTH, CASTS, Layout, assert_same_bits, castable_noise, meta
+from support.tensors import BY_WIDTH, CASTS, assert_same_bits, castable_noise, meta
 
 
 def padded(*shape):

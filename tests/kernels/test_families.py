@@ -6,19 +6,10 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._random_calls.tensors import CASTABLE, COMPLEX, OTHER_FLOAT8, Layout
+from gemscopy._testing import substituted
 from support.backends import SCALES, on_kernels
-from support.seam import substituted
-from support.tensors import (
-    BY_WIDTH,
-    CASTABLE,
-    COMPLEX,
-    OTHER_FLOAT8,
-    Layout,
-    assert_same_bits,
-    meta,
-    noise,
-    short,
-)
+from support.tensors import BY_WIDTH, assert_same_bits, meta, noise, short
 
 u8, f16, bf16, f32, i64 = torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.int64
 SMALL, MEDIUM, LARGE = SCALES
@@ -93,7 +84,7 @@ COPIES = [
     copy_case("box_b8", meta(27, 88, 16).mT, u8, scale=LARGE),
     copy_case("gather_b8", meta(40003, 2)[:, 1], u8, dst=meta(40008)[5:]),
     copy_case("gather_cast8to16", meta(2, 129, 129, 3).permute(0, 3, 1, 2), f16, src_dtype=u8),
-    copy_case("batch_raw", meta(*[3] * 9)[(slice(2),) * 9], f32),
+    copy_case("batch_b8", meta(*[3] * 9)[(slice(2),) * 9], f32),
     copy_case("batch_cast", meta(*[3] * 9)[(slice(2),) * 9], f32, src_dtype=f16),
 ]
 
@@ -125,7 +116,7 @@ def test_rows_at_every_alignment(kernels, dense, length):
     for dst_offset, src_offset in itertools.product((0, 7, 16, 31), (0, 1, 3)):
         shape = (2**15 // length + 1, length)
         dst = Layout(shape, (length if dense else 41, 1), dst_offset)
-        with substituted(thresholds={"shortest_ragged_row": 0}):
+        with substituted(thresholds={"copy.shortest_ragged_row": 0}):
             seen = kernels.check_copy(dst, Layout(shape, (37, 1), src_offset), u8, scale=MEDIUM)
         assert seen.ran("joined" if dense else "ragged")
 
@@ -176,7 +167,7 @@ def test_split_is_one_launch(kernels, dtype, dim):
     sizes = [1, 0, 8, 3, 0, 12]
     with on_kernels() as seen:
         pieces = gemscopy.split_with_sizes_copy(source, sizes, dim)
-    assert seen.ran("batch_raw") and seen.launches == 1
+    assert seen.ran("batch_b8") and seen.launches == 1
     for piece, expected in zip(pieces, source.split(sizes, dim), strict=True):
         assert_same_bits(piece, expected)
         assert piece.is_contiguous() and piece.untyped_storage().nbytes() == piece.nbytes and piece._base is None

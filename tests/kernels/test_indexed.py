@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 
 import gemscopy
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
+from gemscopy._testing import planned_as_larger, substituted
 from support.backends import SCALES, activity, on_kernels, storage_ranges, written_once
 from support.memory import program
 from support.processes import WITH_SUPPORT, python
-from support.seam import planned_as_larger, substituted
 from support.tensors import BY_WIDTH, assert_same_bits, noise
 
 LARGE = SCALES[-1]
@@ -105,7 +105,7 @@ def test_a_table_that_outgrows_the_cache_is_read_in_slabs(kernels, columns, read
             gemscopy.override(),
             on_kernels(),
             planned_as_larger(LARGE),
-            substituted(thresholds={"cached_table_bytes": 20000}),
+            substituted(thresholds={"indexed.cached_table_bytes": 20000}),
         ):
             result = table[index]
     finally:
@@ -122,7 +122,7 @@ def test_a_table_that_outgrows_the_cache_is_read_in_slabs(kernels, columns, read
 def test_an_index_for_each_element_of_a_large_table_goes_in_slabs(kernels, width, columns, launches):
     table, new = (values(width, kernels.device, 2, 40, columns) for _ in range(2))
     index = torch.rand(table.shape, device=kernels.device).argsort(1)
-    with substituted(thresholds={"slab_row_bytes": 128}):
+    with substituted(thresholds={"indexed.slab_row_bytes": 128}):
         gathered, seen = written_once(lambda table, index: table.gather(1, index), table, index, scale=LARGE)
         assert seen.launches == launches
         assert_same_bits(gathered, table.gather(1, index))

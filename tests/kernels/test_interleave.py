@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
 from support.backends import SCALES, written_once
 from support.tensors import BY_WIDTH, assert_same_bits, noise
 

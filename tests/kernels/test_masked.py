@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import gemscopy
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
+from gemscopy._testing import planned_as_larger
 from support.backends import SCALES, on_kernels, storage_ranges, written_once
 from support.memory import program
-from support.seam import planned_as_larger
 from support.tensors import BY_WIDTH, assert_same_bits, noise
 
 LARGE = SCALES[-1]

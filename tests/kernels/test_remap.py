@@ -5,10 +5,10 @@ import torch
 import torch.nn.functional as F
 
 import gemscopy
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
 from fuzzer.as_on_gpu import nearest
+from gemscopy._testing import planned_as_larger, substituted
 from support.backends import SCALES, activity, falls_back, on_kernels, written_once
-from support.seam import planned_as_larger, substituted
 from support.tensors import BY_WIDTH, assert_same_bits, noise
 
 aten = torch.ops.aten
@@ -48,7 +48,7 @@ CALLS = {
 
 def run_checked(call, source, scale):
     # So that a slow remap is not passed over.
-    with substituted(thresholds={"most_located": 1, "long_embedded_run_bytes": 2**40}):
+    with substituted(thresholds={"remap.most_located": 1, "remap.long_inset_run_bytes": 2**40}):
         result, seen = written_once(call, source, scale=scale)
     assert seen.launches == 1 and seen.ran("remap")
     return result, *seen.kernels
@@ -61,7 +61,7 @@ def test_each_rule_on_each_variant(kernels, variant, name):
     repeats = variant.block > variant.threads
     shape = (32, 8, 7, 11) if repeats and variant.dst < 4 else (5, 9, 7, 11)
     source = noise(torch.Size(shape).numel(), BY_WIDTH[variant.dst], kernels.device).view(shape)
-    with substituted(thresholds={} if repeats else {"shortest_period_bytes": 2**30}):
+    with substituted(thresholds={} if repeats else {"remap.shortest_period_bytes": 2**30}):
         result, kernel = run_checked(call, source, SCALES[-1] if repeats else 1)
     assert kernel == variant.name
     assert_same_bits(result, reference(source))

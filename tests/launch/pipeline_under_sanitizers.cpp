@@ -48,12 +48,12 @@ void check_copy(std::mt19937& random, Bytes& staging) {
   const int64_t strides[] = {kind == 2 ? 1 : columns + 3 * kind, kind == 2 ? rows : 1};
   Bytes host(rows * (columns + 3)), gpu(rows * columns);
   for (Bytes* bytes : {&host, &gpu}) std::ranges::generate(*bytes, std::ref(random));
-  const auto crossing_of = [&](Bytes& on_host, Bytes& on_gpu) {
+  const auto copy_between = [&](Bytes& on_host, Bytes& on_gpu) {
     const layout::View a{address_of(on_host), 1, sizes, strides}, b{address_of(on_gpu), 1, sizes, dense};
-    return layout::Crossing(is_upload ? b : a, is_upload ? a : b, {}, is_upload).in_gpu_order();
+    return layout::HostDeviceCopy(is_upload ? b : a, is_upload ? a : b, {}, is_upload).in_gpu_order();
   };
   Bytes expected_host = host, expected_gpu = gpu;
-  copy_by_element(crossing_of(expected_host, expected_gpu).as_copy());
+  copy_by_element(copy_between(expected_host, expected_gpu).as_copy());
 
   std::atomic<int> until_failure = below(4) == 0 ? 1 + below(30) : INT_MAX;
   const std::thread::id caller = std::this_thread::get_id();
@@ -68,17 +68,17 @@ void check_copy(std::mt19937& random, Bytes& staging) {
   void* const stream = &staging;
   const launch::Pipeline pipeline{
       .staging = address_of(staging),
-      .staged_width = 1,
-      .cpu_casting = {},
-      .gpu_casting = {},
-      .chunk_bytes = 256 << below(7),
-      .piece_bytes = 64 << below(7),
-      .threads = static_cast<int>(1 + below(6)),
+      .chunking = {.width = 1,
+                   .cpu_casting = {},
+                   .gpu_casting = {},
+                   .chunk_bytes = 256 << below(7),
+                   .piece_bytes = 64 << below(7),
+                   .threads = static_cast<int>(1 + below(6))},
       .queue =
-          [&](const layout::Crossing& chunk) {
+          [&](const layout::HostDeviceCopy& chunk) {
             REQUIRE(std::this_thread::get_id() == caller && chunk.is_flat());
             step();
-            for_each_engine_copy(chunk, [&](const auto& copy) { return queue_engine_copy(*driver, copy, stream); });
+            for_each_dma_copy(chunk, [&](const auto& copy) { return queue_dma_copy(*driver, copy, stream); });
           },
       .copy_elements =
           [&](const layout::Copy& piece) {
@@ -89,13 +89,13 @@ void check_copy(std::mt19937& random, Bytes& staging) {
           },
       .most_elements = 200};
   try {
-    pipeline.run(crossing_of(host, gpu), *driver, stream);
+    pipeline.run(copy_between(host, gpu), *driver, stream);
     REQUIRE(until_failure > 0 && host == expected_host && gpu == expected_gpu);
   } catch (const std::range_error&) {
     REQUIRE(until_failure <= 0);
   }
   std::ranges::fill(host, 0);  // a race, if a helper is still at it
-  launch::Mark(*driver, stream).wait();
+  launch::Event(*driver, stream).wait();
 }
 
 void check_copies(int callers, int copies) {

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
 from gemscopy._native import build_record
+from gemscopy._testing import THRESHOLDS
 from support.links import BUILT_ARCH, build_stand_in
 from support.processes import COMPILER, python, run
-from support.seam import THRESHOLDS
 
 BUILT = build_record()["architectures"]
 
@@ -18,7 +18,7 @@ THREE_CALLS = """
     import ctypes, json, sys, threading, torch, gemscopy
     driver = ctypes.CDLL("libcuda.so.1")
     def calls(gpu, context=None):
-        gemscopy._C.seam.substitute(cpu_as_gpu=gpu)
+        gemscopy._C.testing.substitute(cpu_as_gpu=gpu)
         if context:
             driver.cuCtxSetCurrent(ctypes.c_void_p(context))
         x = torch.arange(8.0)
@@ -90,11 +90,11 @@ def test_a_variant_that_failed_to_load_is_not_tried_again(stand_in):
 def test_a_cast_in_place_launches_nothing_until_all_its_kernels_have_loaded(stand_in):
     """Or aten would cast the first pieces a second time. The last piece here has a tail, and needs another variant."""
     source = """
-        import json, os, torch, gemscopy
-        gemscopy._C.seam.substitute(cpu_as_gpu=0)
+        import json, os, re, torch, gemscopy
+        gemscopy._C.testing.substitute(cpu_as_gpu=0)
         x = torch.empty(3, 2**26 + 2**25 + 4)[:, :-3]
         x[0, 0] = 7
-        kernels = [launch[0] for launch in gemscopy._C.seam.plan(x.view(torch.int32), x).launches]
+        kernels = re.findall(r"gemscopy_\\w+", gemscopy.explain(x.view(torch.int32), x))
         os.environ["STAND_IN_GOOD_KERNEL"] = kernels[0]
         first = gemscopy.copy_(x.view(torch.int32), x)[0, 0].item()
         print(json.dumps([[first, len(set(kernels))], [], gemscopy.stats()]))
@@ -109,7 +109,7 @@ def test_a_missing_driver_library_falls_back(tmp_path):
     run(*COMPILER, "-shared", tmp_path / "empty.cpp", "-o", tmp_path / "libcuda.so.1")
     source = """
         import torch, gemscopy
-        gemscopy._C.seam.substitute(cpu_as_gpu=0)
+        gemscopy._C.testing.substitute(cpu_as_gpu=0)
         print(gemscopy.zero(torch.ones(1)), gemscopy.stats())
     """
     for env in ({"LD_LIBRARY_PATH": str(tmp_path)}, {"CUDA_VISIBLE_DEVICES": ""}):
@@ -144,18 +144,15 @@ def test_launches_are_in_the_context_that_torch_would_use(stand_in, thread, laun
 def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     source = """
         import json, torch, gemscopy
-        gemscopy._C.seam.substitute(cpu_as_gpu=0)
-        print(json.dumps([[], [], gemscopy._C.seam.thresholds(torch.device("cpu"))]))
+        gemscopy._C.testing.substitute(cpu_as_gpu=0)
+        print(json.dumps([[], [], gemscopy._C.testing.thresholds(torch.device("cpu"))]))
     """
     assert stand_in(source=source).stats == THRESHOLDS
     smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
-    by_cache = {name: factor for name, factor in moved.items() if factor != 2}
-    assert by_cache == pytest.approx(
-        dict.fromkeys(["cached_bytes", "led_bytes", "slab_bytes", "cached_table_bytes", "thrashed_table_bytes"], 10)
-    )
-    assert moved.keys() >= {"tiles_to_fill_gpu", "boxes_to_fill_gpu", "many_waves_bytes", "lead_bytes"}
-    assert "tile_run" not in moved
+    assert {round(factor, 9) for factor in moved.values()} == {2, 10} and "copy.full_tile_run" not in moved
+    assert (moved["copy.tiles_to_fill_gpu"], moved["remap.lead_bytes"]) == (2, 2)
+    assert (moved["fill.uncached_bytes"], moved["indexed.slab_bytes"]) == pytest.approx((10, 10))
 
 
 @pytest.mark.parametrize("is_eager", [False, True])

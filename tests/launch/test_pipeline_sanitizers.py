@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from aot_kernels.cpp_tables import write_planner_table
+from aot_kernels.compiler.cpp_tables import write_planner_table
 from support.links import build_stand_in
 from support.processes import COMPILER, ROOT, run
 
@@ -14,7 +14,7 @@ SOURCES = [
     "launch/link",
     "launch/pipeline",
     "layout/blocks",
-    "layout/crossing",
+    "layout/host_device_copy",
     "layout/layout",
 ]
 

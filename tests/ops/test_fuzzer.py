@@ -4,9 +4,10 @@ import pytest
 import torch
 
 import gemscopy
-from benchmarks import random_calls
-from fuzzer import bad_indices, host, named, override, override_draws
+from fuzzer import bad_indices, host, named, override
 from fuzzer.run import run_seeds
+from gemscopy._random_calls import NAMED, SERVED, TimedDraw, timed_call
+from gemscopy._testing import plans_of
 from support.backends import activity
 from support.dispatcher import replaced_ops
 
@@ -17,7 +18,7 @@ def test_named_ops(device, cases):
         counts, faults, _ = run_seeds(named.run_case, range(cases), device, 4000)
     assert not faults, faults[0]
     assert seen.launches > cases / 2 and set(seen.fallbacks) <= {"dtype"}
-    assert {name for name, is_valid in counts if is_valid} == set(named.DRAWS)
+    assert {name for name, is_valid in counts if is_valid} == set(NAMED)
 
 
 @pytest.mark.parametrize(("device", "cases"), [("cpu", 1000), pytest.param("cuda", 3000, marks=pytest.mark.gpu)])
@@ -26,7 +27,7 @@ def test_override(device, cases):
         counts, faults, _ = run_seeds(override.run_case, range(cases), device, 4000)
     assert not faults, faults[0]
     assert seen.launches > cases / 2 and {"invalid", "dtype", "foreign_memory"} <= set(seen.fallbacks)
-    assert {name for name, is_valid in counts if is_valid} == set(override_draws.DRAWS)
+    assert {name for name, is_valid in counts if is_valid} == set(SERVED)
 
 
 @pytest.mark.parametrize(("device", "cases"), [("cpu", 300), pytest.param("cuda", 1500, marks=pytest.mark.gpu)])
@@ -42,17 +43,20 @@ def test_bad_indices():
     assert {name for name, is_valid in counts if not is_valid} == set(bad_indices.NAMES)
 
 
-def test_every_replaced_op_has_a_draw(kernels):
-    assert replaced_ops() == set(override_draws.DRAWS)
+def test_every_replaced_op_has_a_generator(kernels):
+    assert replaced_ops() == set(SERVED)
 
 
-def test_every_replaced_op_is_in_the_never_slower_sweep(kernels):
-    assert replaced_ops() == set(random_calls.CALLS)
-    for name, make in random_calls.CALLS.items():
-        call = make(random_calls.Draw(1, kernels.device, 2**12))
-        with gemscopy.override(), activity() as seen:
-            call()
-        assert seen.launches, name
+@pytest.mark.parametrize("name", SERVED)
+def test_timed_calls_are_valid_and_served(name):
+    plans = []
+    for seed in range(40):
+        draw = TimedDraw(seed, 2**13)
+        call = timed_call(name, SERVED[name](draw), draw.make_buffers("cpu"))
+        with activity() as seen:
+            plans += plans_of(call)
+        assert set(seen.fallbacks) <= {"not_faster"}
+    assert plans
 
 
 def wrong_values(out):

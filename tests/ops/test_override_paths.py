@@ -6,8 +6,9 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._random_calls.tensors import CASTABLE
 from support.backends import activity, falls_back, on_kernels
-from support.tensors import CASTABLE, CASTS, assert_same_bits, castable_noise, foreign, short
+from support.tensors import CASTS, assert_same_bits, castable_noise, foreign, short
 
 pytestmark = pytest.mark.gpu
 

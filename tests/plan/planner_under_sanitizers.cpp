@@ -11,9 +11,8 @@
 #include "layout/cut.h"
 #include "layout/gaps.h"
 #include "layout/overlap.h"
-#include "plan/indexed_rules.h"
-#include "plan/planner.h"
-#include "plan/rules.h"
+#include "plan/list/planner.h"
+#include "plan/tuning.h"
 
 using namespace gemscopy::plan;
 
@@ -58,18 +57,34 @@ bool is_valid_view(const Values& sizes, const Values& strides, int64_t offset, i
 
 struct Enough {};
 
-void check_plan(const Plan& plan) {
-  REQUIRE(plan.size() > 0 && Plan(plan) == plan);
-  for (size_t i = 0; i < plan.size(); ++i) REQUIRE(plan[i].programs > 0 && plan[i].programs <= INT32_MAX / 2);
+// Plans the job by its rules, and by each of its choices. Returns how many launches the rules take.
+template <class Job>
+size_t check_plans(const Job& job, void (*check)(const Plan&, const Job&) = nullptr) {
+  Tuning tuning;
+  const auto launches = [&] {
+    Plan plan(tuning);
+    plan.add(job);
+    REQUIRE(plan.size() > 0);
+    for (size_t i = 0; i < plan.size(); ++i) REQUIRE(plan[i].programs > 0 && plan[i].programs <= INT32_MAX / 2);
+    if (check != nullptr && tuning.forced == &Job::choices()[0]) check(plan, job);
+    return plan.size();
+  };
+  const size_t count = launches();
+  for (const Choice<Job>& choice : Job::choices()) {
+    tuning.forced = &choice;
+    launches();
+  }
+  return count;
 }
 
 // A copy may have too many pieces to plan them all.
 std::vector<Copy> first_pieces(const Copy& copy) {
   std::vector<Copy> pieces;
   try {
-    for_each_piece(copy, [&](const Copy& piece) {
+    for_each_part(copy, [&](const Copy& piece) {
       pieces.push_back(piece);
       if (pieces.size() == 6) throw Enough();
+      return true;
     });
   } catch (Enough) {
   }
@@ -89,7 +104,7 @@ bool check_cuts(const Copy& copy) {
   uint64_t dst_sum = 0, src_sum = 0;
   int64_t bytes = 0, pieces = 0;
   try {
-    for_each_piece(copy, [&](const Copy& piece) {
+    for_each_part(copy, [&](const Copy& piece) {
       REQUIRE(piece.dst >= copy.dst && piece.dst + piece.dst_extent() <= copy.dst + copy.dst_extent());
       REQUIRE(piece.src >= copy.src && piece.src + piece.src_extent() <= copy.src + copy.src_extent());
       REQUIRE(piece.dst_extent() <= INT32_MAX / 2 + 1 && piece.src_extent() <= INT32_MAX / 2 + 1);
@@ -99,6 +114,7 @@ bool check_cuts(const Copy& copy) {
       dst_sum += checksum(piece.dst, piece.dst_width, piece.dims, &Dim::dst);
       src_sum += checksum(piece.src, piece.src_width, piece.dims, &Dim::src);
       if (++pieces == 300) throw Enough();
+      return true;
     });
   } catch (Enough) {
     return false;
@@ -137,27 +153,18 @@ bool plan_random_case() {
   const View src{512 + static_cast<uint64_t>(src_offset) * src_width, src_width, sizes, src_strides};
   REQUIRE(may_overlap(dst, dst) && (may_overlap(dst, src) || dst.address != src.address));
   const Copy copy = normalize(dst, src, {casts ? cast_between(Kind::kSigned, Kind::kFloat) : kRaw});
-  const Thresholds tuned;
-  ListPlanner list(tuned);
-  for (const Copy& piece : first_pieces(copy)) {
-    check_plan(plan_copy(piece, tuned));
-    for (const Choice& choice : all_choices()) {
-      if (const auto forced = plan_forced(piece, choice, tuned)) check_plan(*forced);
-    }
-    for (int64_t count = 1 + below(below(100) == 0 ? 700 : 3); count > 0; --count) list.add(piece);
-  }
-  check_plan(list.finish());
-  for (const Copy& piece : first_pieces(normalize(dst, dst, {}))) {
-    Plan plan;
-    add_best_fill(piece, {}, tuned, plan);
-    check_plan(plan);
-  }
+  const std::vector<Copy> pieces = first_pieces(copy);
+  const int64_t repeats = 1 + below(below(100) == 0 ? 700 : 3);
+  for (const Copy& piece : pieces) check_plans(CopyJob{piece});
+  check_plans(ListJob{[&](ListPlanner& list) {
+    for (int64_t i = 0; i < repeats * std::ssize(pieces); ++i) list.add(pieces[i / repeats]);
+  }});
+  for (const Copy& piece : first_pieces(normalize(dst, dst, {}))) check_plans(FillJob{piece, {}});
   return check_cuts(copy);
 }
 
-// The launches must write a dense result from end to end. Returns whether there were several.
-bool check_parts(const Plan& plan, int64_t bytes) {
-  check_plan(plan);
+// The launches must write a dense result from end to end.
+void check_parts(const Plan& plan, int64_t bytes) {
   int64_t end = 0;
   for (size_t i = 0; i < plan.size(); ++i) {
     const auto word = [&](std::string_view name, int k = 0) -> int64_t {
@@ -169,7 +176,6 @@ bool check_parts(const Plan& plan, int64_t bytes) {
     end += word("count") * variant.dst_width;
   }
   REQUIRE(end == bytes);
-  return plan.size() > 1;
 }
 
 bool plan_random_remap() {
@@ -185,9 +191,11 @@ bool plan_random_remap() {
     strides[d] = count;
   }
   if (count >= Wide{1} << 36 || !is_valid_view(src_sizes, src_strides, 0, width, int64_t{1} << 56)) return false;
-  const Remap remap = normalize_remap({0, width, sizes, strides}, {4096, width, src_sizes, src_strides}, rules);
+  const View dst{0, width, sizes, strides}, src{4096, width, src_sizes, src_strides};
+  const Remap remap = normalize_remap(dst, src, rules);
   if (!can_remap(remap) || remap.outermost().size / remap.steps_per_launch() > 1000) return false;
-  return check_parts(plan_remap(remap, {}, {}), count * width);
+  const auto check = [](const Plan& plan, const RemapJob& job) { check_parts(plan, job.dst.extent()); };
+  return check_plans(RemapJob{dst, src, rules, {}, &remap}, +check) > 1;
 }
 
 // Both kinds of job, on the same random views. Returns whether they were cut.
@@ -213,31 +221,35 @@ bool plan_random_lockstep() {
   Masked masked{width, views, {}};
   masked.normalize();
   int64_t count = 0;
-  for_each_half(masked, [&](const Masked& part) { count += part.views.count(); });
+  for_each_part(masked, [&](const Masked& part) { return count += part.views.count(); });
   REQUIRE(count == views.count());
-  check_plan(plan_indexed(indexed, {}, {}));
-  const Plan plan = plan_masked(masked, {}, {});
-  check_plan(plan);
-  return plan.size() > 1;
+  check_plans(IndexedJob{indexed, {}});
+  return check_plans(MaskedJob{masked, {}}) > 1;
 }
 
 bool plan_random_windows() {
   const int width = 1 << below(5);
-  const auto slide = [&] {
-    return Slide{1 + below(5), 1 + below(3), 1 + below(3), 6 + below(3), 1 + below(3000), width * below(9000)};
+  const Values sizes{1 + below(5000), 1 + below(3000), 1 + below(3000)},
+      strides{below(1 << 24), below(9000), below(9000)};
+  const auto slide = [&](int dim) {
+    return Slide{1 + below(5), 1 + below(3), 1 + below(3), 6 + below(3), sizes[dim], 0};
   };
-  const Windows windows{0, 4096, width, 1 + below(5000), width * below(1 << 24), slide(), slide()};
-  if (windows.steps_per_launch() == 0) return false;
-  return check_parts(plan_windows(windows, {}), windows.planes * windows.steps().bytes);
+  const WindowsJob job{0, {4096, width, sizes, strides}, slide(2), slide(1)};
+  const auto check = [](const Plan& plan, const WindowsJob& job) {
+    const int64_t plane = job.x.taps * job.x.positions() * job.y.taps * job.y.positions();
+    if (plan.is_forced()) check_parts(plan, job.src.sizes[0] * plane * job.src.width);
+  };
+  return !job.obstacle({}) && check_plans(job, +check) > 1;
 }
 
-bool plan_random_join() {
+bool plan_random_concat() {
   const int width = 1 << below(5);
   const int64_t rows = 1 + below(int64_t{1} << 30), count = 1 + below(4), columns = 1 + below(5);
   const Values sizes{rows, columns}, strides = edgy_values(2), whole{rows, count * columns}, dense{whole[1], 1};
   if (!is_valid_view(sizes, strides, 0, width, int64_t{1} << 56)) return false;
-  const auto join = join_of({0, width, whole, dense}, 1, std::vector(count, View{4096, width, sizes, strides}));
-  return join && check_parts(plan_join(*join, {}), rows * whole[1] * width);
+  const auto concat = concat_of({0, width, whole, dense}, 1, std::vector(count, View{4096, width, sizes, strides}));
+  const ConcatJob job{rows * whole[1] * width, whole[1] * width, static_cast<size_t>(count), [&] { return concat; }};
+  return concat && check_plans(job, +[](const Plan& plan, const ConcatJob& job) { check_parts(plan, job.bytes); }) > 1;
 }
 
 // A view and its gaps cover each byte of a buffer once. Returns whether the view was nested.
@@ -298,13 +310,18 @@ void check_that_planning_stays_off_the_heap() {
   const View dst{512, 4, sizes, dense}, src{1 << 20, 4, sizes, sliced};
   __sanitizer_install_malloc_and_free_hooks([](const volatile void*, size_t) { ++allocations; },
                                             [](const volatile void*) {});
-  const Thresholds tuned;
-  ListPlanner list(tuned);
-  for (int i = 0; i < 50; ++i) list.add(normalize(dst, src, {}));
-  REQUIRE(plan_copy(normalize(dst, src, {}), tuned).size() + plan_fill(dst, {}, tuned).size() + list.finish().size() ==
-          3);
-  REQUIRE(allocations == 0);
-  for (int i = 0; i < 1000; ++i) list.add(normalize(dst, src, {}));
+  const Tuning tuning;
+  Plan plan(tuning);
+  int pieces = 50;
+  const auto add_pieces = [&](ListPlanner& list) {
+    for (int i = 0; i < pieces; ++i) list.add(normalize(dst, src, {}));
+  };
+  plan.add(CopyJob{normalize(dst, src, {})});
+  plan.add(FillJob{normalize(dst, dst, {}), {}});
+  plan.add(ListJob{std::cref(add_pieces)});
+  REQUIRE(plan.size() == 3 && allocations == 0);
+  pieces = 1000;
+  plan.add(ListJob{std::cref(add_pieces)});
   REQUIRE(allocations > 0);
 }
 
@@ -312,19 +329,19 @@ void check_that_planning_stays_off_the_heap() {
 
 int main() {
   check_that_planning_stays_off_the_heap();
-  int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, joins_cut = 0, locksteps_cut = 0, nested = 0;
+  int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, concats_cut = 0, locksteps_cut = 0, nested = 0;
   for (int i = 0; i < 40000; ++i) {
     cut += plan_random_case();
     proved += check_overlap_proof();
     remaps_cut += plan_random_remap();
     if (i % 10 == 0) windows_cut += plan_random_windows();
-    if (i % 10 == 0) joins_cut += plan_random_join();
+    if (i % 10 == 0) concats_cut += plan_random_concat();
     locksteps_cut += plan_random_lockstep();
     nested += check_gaps();
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, joins_cut, locksteps_cut}) > 100
+  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut}) > 100
              ? 0
              : 1;
 }

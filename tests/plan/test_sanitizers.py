@@ -2,7 +2,7 @@
 
 import pytest
 
-from aot_kernels.cpp_tables import write_planner_table
+from aot_kernels.compiler.cpp_tables import write_planner_table
 from support.processes import COMPILER, ROOT, run
 
 

@@ -4,17 +4,17 @@ import sys
 
 import pytest
 
-from benchmarks.tuner.layouts import random_layout
 from benchmarks.tuner.measure import Measurement
 from benchmarks.tuner.report import distance_from_best, thresholds_to_move
+from gemscopy._testing import JOBS
 from support.processes import WITH_SUPPORT, run
 
 
 def measured(seed, time, by_choice, by_move):
-    return Measurement(random_layout(seed, 2**10, 2**12), "gemscopy_rows", time, by_choice, by_move)
+    return Measurement(f"seed{seed}", "copy", time, by_choice, by_move)
 
 
-def test_the_report_names_the_worst_layout_and_the_move_that_gains():
+def test_the_report_names_the_worst_call_and_the_move_that_gains():
     measurements = [
         measured(0, 8, {"box": 2, "tile": 9}, {("long_run", 0.5): 2, ("long_run", 2): 4, ("few_lines", 2): 9}),
         measured(1, 5, {"box": 6}, {("few_lines", 2): 4.9}),
@@ -22,11 +22,11 @@ def test_the_report_names_the_worst_layout_and_the_move_that_gains():
     summary, worst = distance_from_best(measurements)
     assert "50.0%" in summary and "1 are under 90%" in summary and "25% seed0" in worst and "box 2.0" in worst
     _, move = thresholds_to_move(measurements, {"long_run": 96, "few_lines": 2})
-    assert "+100.00% long_run: 96 -> 48; 1 layouts faster, 0 slower" in move
+    assert "+100.00% long_run: 96 -> 48; 1 calls faster, 0 slower" in move
     assert thresholds_to_move(measurements[1:], {"few_lines": 2}) == ["No move of a single threshold gains."]
 
 
 @pytest.mark.gpu
 def test_a_short_run():
-    output = run(sys.executable, "-m", "benchmarks.tuner", "--cases", 5, env=WITH_SUPPORT).stdout
-    assert "of the best family's speed on 5 layouts" in output
+    output = run(sys.executable, "-m", "benchmarks.tuner", "--cases", 2, env=WITH_SUPPORT).stdout
+    assert all(f"\n{job}:\nThe rules reach" in output for job in JOBS)

@@ -11,9 +11,9 @@ import pytest
 import torch
 
 import gemscopy
-from benchmarks import random_calls
 from gemscopy._profiler import arguments, gpu_clock, recorder, replay, scratch
 from gemscopy._profiler.gpu_clock import Busy
+from gemscopy._random_calls import SERVED, TimedDraw, timed_call
 from support.backends import activity
 from support.links import BUILT_ARCH
 from support.processes import WITH_SUPPORT, python
@@ -50,9 +50,10 @@ def test_calls_bytes_lines_and_reasons(kernels):
     assert all(part in text for part in ("flip", f"test_profile.py:{line}", "accumulate", "scratch tensors"))
 
 
-@pytest.mark.parametrize("name", random_calls.CALLS)
+@pytest.mark.parametrize("name", SERVED)
 def test_every_op_can_be_replayed(kernels, name):
-    call = random_calls.CALLS[name](random_calls.Draw(1, kernels.device, 2**12))
+    draw = TimedDraw(1, 2**12)
+    call = timed_call(name, SERVED[name](draw), draw.make_buffers(kernels.device))
     with gemscopy.profile() as report:
         call()
     assert rows(report) and all(size > 0 for _, size in rows(report).values()) and not report.to_dict()["not_replayed"]
@@ -149,7 +150,7 @@ def test_dynamo_does_not_compile_the_observer():
     source = """
         import torch, gemscopy
         from support.links import stand_in_driver
-        gemscopy._C.seam.substitute(cpu_as_gpu=0, driver=stand_in_driver()[0])
+        gemscopy._C.testing.substitute(cpu_as_gpu=0, driver=stand_in_driver()[0])
 
         @torch.compile(backend="eager")
         def program(x, i):

@@ -157,6 +157,8 @@ def test_explain_without_a_gpu():
     assert gemscopy.explain(m[:0], m[0]) == "nothing to copy"
     assert "temporary" in gemscopy.explain(m[:, 1:], m[:, :-1])
     assert gemscopy.explain(torch.empty_like(huge), huge).count("launch:") == 16
+    shift = gemscopy.explain(huge.T[:, 1:], huge.T[:, :-1]).splitlines()
+    assert len(shift) == 41 and shift[-1].startswith("lines left out: ")
     with pytest.raises(RuntimeError, match="broadcast"):
         gemscopy.explain(m, x)
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import torch
 
 import gemscopy
+from gemscopy._testing import planned_as_larger, substituted
 
 from .memory import program
-from .seam import planned_as_larger
 from .tensors import assert_same_bits, castable_noise, noise
 
 SCALES = (1, 64, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
@@ -53,6 +53,11 @@ def falls_back(reason):
     with activity() as seen:
         yield seen
     assert set(seen.fallbacks) == {reason} and seen.launches == 0, seen
+
+
+def launches_go_to(handler):
+    """CPU tensors take the ops' GPU branch, and `handler(name, programs, block)` gets their launches."""
+    return substituted(interpreter=lambda launch: handler(launch.kernel, launch.programs, launch.arguments))
 
 
 def storage_ranges(*tensors):

@@ -16,12 +16,12 @@ from triton.runtime import interpreter as triton_interpreter
 from triton.runtime.interpreter import InterpretedFunction, TensorHandle, _get_np_dtype, interpreter_builder
 from triton.runtime.jit import JITFunction
 
-from aot_kernels import ptx
-from aot_kernels.variants import VARIANTS
+from aot_kernels.compiler.variants import VARIANTS
+from aot_kernels.kernels import ptx
 
 from . import ptx_twins
+from .backends import launches_go_to
 from .memory import program
-from .seam import launches_go_to
 
 BY_NAME = {variant.name: variant for variant in VARIANTS}
 _one_at_a_time = threading.Lock()

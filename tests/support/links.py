@@ -13,10 +13,10 @@ import torch
 
 import gemscopy
 from gemscopy._native import build_record
+from gemscopy._testing import substituted
 
 from .interpreter import run_launch
 from .processes import COMPILER, ROOT, WITH_SUPPORT, python, run
-from .seam import substituted
 
 BUILT_ARCH = build_record()["architectures"][0].replace(".", "")
 HOMES = ["pageable", "pinned", "registered"]

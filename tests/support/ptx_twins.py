@@ -1,4 +1,4 @@
-"""NumPy twins of the inline assembly in aot_kernels/ptx.py, under the same names."""
+"""NumPy twins of the inline assembly in aot_kernels/kernels/ptx.py, under the same names."""
 
 import numpy as np
 import triton.language as tl

@@ -1,16 +1,11 @@
 """Makes test tensors, and compares them bit for bit."""
 
 import itertools
-import math
-from dataclasses import dataclass
 
 import torch
 
-INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.uint16, torch.uint32, torch.uint64]
-FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.float8_e4m3fn, torch.float8_e5m2]
-CASTABLE = [torch.bool, *INTEGERS, *FLOATS]
-COMPLEX = [torch.complex64, torch.complex128]
-OTHER_FLOAT8 = [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz, torch.float8_e8m0fnu]
+from gemscopy._random_calls.tensors import CASTABLE, INTEGERS
+
 BY_WIDTH = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.int64, 16: torch.complex128}
 
 
@@ -69,30 +64,6 @@ def assert_same_tensor(actual, expected, any_nan=False):
     assert_same_bits(actual, expected, any_nan)
     assert actual.stride() == expected.stride()
     assert (actual.is_conj(), actual.is_neg()) == (expected.is_conj(), expected.is_neg())
-
-
-@dataclass(frozen=True)
-class Layout:
-    shape: tuple[int, ...]
-    stride: tuple[int, ...]
-    offset: int = 0
-
-    @classmethod
-    def of(cls, tensor):
-        return cls(tuple(tensor.shape), tensor.stride(), tensor.storage_offset())
-
-    @classmethod
-    def dense(cls, shape, offset=0):
-        return cls(tuple(shape), torch.empty(shape, device="meta").stride(), offset)
-
-    @property
-    def end(self):
-        """The length of the shortest storage that holds the view."""
-        span = sum((size - 1) * stride for size, stride in zip(self.shape, self.stride, strict=True))
-        return self.offset + (span + 1 if math.prod(self.shape) else 0)
-
-    def view(self, buffer):
-        return buffer.as_strided(self.shape, self.stride, self.offset)
 
 
 def meta(*shape):

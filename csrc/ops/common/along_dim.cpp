@@ -4,10 +4,10 @@ namespace gemscopy::ops {
 namespace {
 
 // Only the override makes these jobs, so aten words the errors.
-IndexedJob job_along(const Tensor& table, int64_t dim, const Tensor& index) {
+IndexedBuilder job_along(const Tensor& table, int64_t dim, const Tensor& index) {
   dim = c10::maybe_wrap_dim(dim, table.dim());
   TORCH_CHECK(is_index_dtype(index) && (table.numel() != 0 || index.numel() == 0 || table.size(dim) != 0));
-  IndexedJob job{at::DimVector(table.sizes()), at::DimVector(table.strides()), {{index, {}, dim}}};
+  IndexedBuilder job{at::DimVector(table.sizes()), at::DimVector(table.strides()), {{index, {}, dim}}};
   if (table.dim() == 0) job.sizes = job.table_strides = {1};
   job.table_strides[dim] = 0;
   return job;
@@ -15,19 +15,19 @@ IndexedJob job_along(const Tensor& table, int64_t dim, const Tensor& index) {
 
 }  // namespace
 
-IndexedJob slices_along(const Tensor& table, int64_t dim, const Tensor& index) {
+IndexedBuilder slices_along(const Tensor& table, int64_t dim, const Tensor& index) {
   TORCH_CHECK(index.dim() <= 1);
-  IndexedJob job = job_along(table, dim, index);
-  IndexedJob::Key& key = job.keys[0];
+  IndexedBuilder job = job_along(table, dim, index);
+  IndexedBuilder::Key& key = job.keys[0];
   job.sizes[key.dim] = index.numel();
   key.strides.resize(job.sizes.size());
   if (index.dim() == 1) key.strides[key.dim] = index.stride(0);
   return job;
 }
 
-IndexedJob elements_along(const Tensor& table, int64_t dim, const Tensor& index) {
-  IndexedJob job = job_along(table, dim, index);
-  IndexedJob::Key& key = job.keys[0];
+IndexedBuilder elements_along(const Tensor& table, int64_t dim, const Tensor& index) {
+  IndexedBuilder job = job_along(table, dim, index);
+  IndexedBuilder::Key& key = job.keys[0];
   TORCH_CHECK(std::max<int64_t>(index.dim(), 1) == std::ssize(job.sizes));
   key.strides.resize(job.sizes.size());
   for (int64_t d = 0; d < std::ssize(job.sizes); ++d) {

@@ -1,7 +1,7 @@
 // The indexed jobs of the ops that take one index tensor and a dimension. A 0-dim tensor counts as having one element.
 #pragma once
 
-#include "engine/indexed.h"
+#include "engine/jobs/indexed.h"
 #include "ops/common/names.h"
 
 namespace gemscopy::ops {
@@ -9,8 +9,8 @@ namespace gemscopy::ops {
 inline bool is_index_dtype(const Tensor& index) { return is_one_of<at::kLong, at::kInt>(index.scalar_type()); }
 
 // `index` is a vector, each of whose elements names a whole slice. Raises if it does not fit the table.
-IndexedJob slices_along(const Tensor& table, int64_t dim, const Tensor& index);
+IndexedBuilder slices_along(const Tensor& table, int64_t dim, const Tensor& index);
 // `index` has an element for each that moves. Raises likewise.
-IndexedJob elements_along(const Tensor& table, int64_t dim, const Tensor& index);
+IndexedBuilder elements_along(const Tensor& table, int64_t dim, const Tensor& index);
 
 }  // namespace gemscopy::ops

@@ -2,7 +2,7 @@
 //
 //   Aten             the entry in at::_ops whose arguments it takes
 //   a constructor    takes those, and changes nothing. Here or in run(), a bad call raises before anything is written
-//   run()            asks the engine for the job
+//   run()            does the call, most often by one job of engine/jobs/
 // To stand in for aten's CUDA kernel under the override, it has:
 //   route()          who does a call: we, or aten. If this or the constructor raises, aten does
 //   early_obstacle() optional and static, on the unchecked arguments: spares a long list checks that aten will repeat
@@ -20,7 +20,7 @@
 #include <torch/library.h>
 
 #include "ops/common/checks.h"
-#include "ops/common/stand_in.h"
+#include "ops/common/override_kernel.h"
 
 namespace gemscopy::ops {
 
@@ -28,7 +28,7 @@ struct Declaration {
   using Kernel = torch::CppFunction (*)();
 
   std::string name;  // as the dispatcher spells it: "cat" or "cat.out"
-  StandIn on_cuda = {}, on_cpu = {};
+  OverrideKernel on_cuda = {}, on_cpu = {};
   bool has_host_copies = false;
 
   const char* schema = nullptr;
@@ -37,7 +37,7 @@ struct Declaration {
   Kernel dense = nullptr, derivative = nullptr, versions = nullptr, composite = nullptr, other_kind = nullptr;
   Kernel meta = nullptr, functional = nullptr, traced = nullptr, batched = nullptr, older_batched = nullptr;
 
-  bool has_stand_in() const { return on_cuda.slot != nullptr; }
+  bool has_override() const { return on_cuda.slot != nullptr; }
 };
 
 std::vector<Declaration>& declarations();
@@ -121,8 +121,8 @@ template <class Op>
 Declaration declaration_of() {
   Declaration op{.name = name_of<Op>()};
   if constexpr (requires { &Op::route; }) {
-    op.on_cuda = stand_in::Kernel<Op>::template On<c10::kCUDA>::stand_in();
-    op.on_cpu = stand_in::Kernel<Op>::template On<c10::kCPU>::stand_in();
+    op.on_cuda = overriding::Kernel<Op>::template On<c10::kCUDA>::kernel();
+    op.on_cpu = overriding::Kernel<Op>::template On<c10::kCPU>::kernel();
   }
   op.has_host_copies = requires { Op::is_host_copy; };
   if constexpr (Composite<Op>) {

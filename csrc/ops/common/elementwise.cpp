@@ -35,16 +35,12 @@ bool Geometry::is_contiguous() const {
   return c10::_compute_contiguous<int64_t>(sizes, strides, c10::multiply_integers(sizes));
 }
 
-bool Geometry::is_dense() const {
-  for (size_t d = 0; d < sizes.size(); ++d) {
-    int64_t inside = 1;
-    for (size_t other = 0; other < sizes.size(); ++other) {
-      if (std::pair(strides[other], other) < std::pair(strides[d], d)) inside *= sizes[other];
-    }
-    if (sizes[d] > 1 && strides[d] != inside) return false;
-  }
-  return true;
+// GCC takes the growing of an empty c10::SmallVector for a read of it.
+C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED("-Wmaybe-uninitialized")
+[[gnu::flatten]] bool Geometry::is_dense() const {
+  return c10::_compute_non_overlapping_and_dense<int64_t>(sizes, strides);
 }
+C10_DIAGNOSTIC_POP()
 
 at::DimVector elementwise_strides(at::IntArrayRef sizes, std::span<const Geometry> operands) {
   const auto all = [&](const auto& holds) { return std::ranges::all_of(operands, holds); };

@@ -3,12 +3,10 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "engine/allocate.h"
-#include "engine/dtypes.h"
-#include "engine/embed.h"
-#include "engine/fill.h"
-#include "engine/list.h"
-#include "engine/move.h"
+#include "engine/jobs/inset.h"
+#include "engine/tensors/allocate.h"
+#include "engine/tensors/dtypes.h"
+#include "ops/common/transfer.h"
 
 namespace gemscopy::ops {
 

@@ -1,7 +1,7 @@
 #include "ops/common/observation.h"
 
 #include "cpu/memory.h"
-#include "engine/machine.h"
+#include "engine/runtime/executor.h"
 
 namespace gemscopy::ops {
 namespace {
@@ -39,7 +39,7 @@ void Observation::note_passing_on() {
 
 Observation::~Observation() {
   is_inside_served_call = was_inside_;
-  if (was_inside_ || engine::Aside::is_active() || std::uncaught_exceptions() != exceptions_ ||
+  if (was_inside_ || engine::Uncounted::is_active() || std::uncaught_exceptions() != exceptions_ ||
       (!is_served_ && !obstacle_))
     return;
   const engine::ByAten observers_own_calls;

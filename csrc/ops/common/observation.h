@@ -3,7 +3,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "engine/stats.h"
+#include "engine/runtime/stats.h"
 
 namespace gemscopy::ops {
 

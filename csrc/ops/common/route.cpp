@@ -47,19 +47,19 @@ Obstacle copy_kernel_obstacle(const Tensor& dst, const Tensor& src) {
 }
 
 Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value) {
-  if (const Obstacle obstacle = fill_obstacle(dst)) return obstacle;
+  if (const Obstacle obstacle = copy_obstacle(dst, dst)) return obstacle;
   return is_number(dst.scalar_type()) && element_of(value, dst.scalar_type()) ? Obstacle() : Reason::kDtype;
 }
 
-Obstacle remap_obstacle(const RemapJob& job) {
+Obstacle remap_obstacle(const RemapBuilder& job) {
   static_assert(kMostDimsInAten <= layout::Remap::kMostDims);
   if (const Obstacle obstacle = kernel_obstacle(job.src, job.src)) return obstacle;
-  return job.is_possible() ? Obstacle() : Reason::kLayout;
+  return job.obstacle();
 }
 
 Obstacle upload_obstacle(TensorList tensors, int64_t rows, int weight) {
   if (tensors.empty() || !tensors[0].defined()) return std::nullopt;
-  const plan::Thresholds& tuned = machine_of(tensors[0].device()).thresholds;
+  const plan::ListThresholds& tuned = executor_of(tensors[0].device()).tuning.list;
   const int64_t pieces = weight * tensors.size();
   if (!plan::is_host_bound(pieces, 0, rows, tuned)) return std::nullopt;
   int64_t count = 0;

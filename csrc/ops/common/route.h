@@ -38,7 +38,7 @@ Obstacle copy_kernel_obstacle(const Tensor& dst, const Tensor& src);
 Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value);
 
 // Why we do not stand in for a kernel of aten's that does this job.
-Obstacle remap_obstacle(const RemapJob& job);
+Obstacle remap_obstacle(const RemapBuilder& job);
 
 // For an op whose fused kernel in aten uploads a table of contiguous tensors: kNotFaster if that is quicker than our
 // arguments, in which each takes the room of `weight` pieces. The tensors need not have been checked.

@@ -1,0 +1,238 @@
+"""The one table of kernel variants. It drives the compile, the C++ table and the test interpreter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from ..kernels import (
+    batch,
+    box,
+    casts,
+    fill,
+    gather,
+    indexed,
+    interleave,
+    masked,
+    ragged,
+    remap,
+    rows,
+    staged,
+    tile,
+    tile_ragged,
+    windows,
+)
+from . import arguments
+
+KERNELS: dict[str, Any] = {
+    "rows": rows.rows,
+    "ragged": ragged.ragged,
+    "joined": ragged.joined,
+    "tile": tile.tile,
+    "tile_ragged": tile_ragged.tile_ragged,
+    "staged": staged.staged,
+    "staged_cells": staged.staged_cells,
+    "box": box.box,
+    "gather": gather.gather,
+    "fill": fill.fill,
+    "fill_ragged": fill.fill_ragged,
+    "batch": batch.batch,
+    "batch_cast": batch.batch_cast,
+    "remap": remap.remap,
+    "windows": windows.windows,
+    "interleave": interleave.interleave,
+    "indexed": indexed.indexed,
+    "indexed_joined": indexed.indexed_joined,
+    "indexed_ragged": indexed.indexed_ragged,
+    "indexed_staged": indexed.indexed_staged,
+    "masked": masked.masked,
+    "masked_joined": masked.masked_joined,
+}
+WIDTHS = (1, 2, 4, 8)
+DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
+DEEPEST_TENSOR = 26  # the override leaves tensors of over 25 dimensions to aten, and an embedding adds one
+
+
+@dataclass(frozen=True)
+class Variant:
+    family: str
+    block: int  # vectors per program; a tile's extent along side a; the bytes of shared memory of a box or a lookup
+    threads: int
+    src: int = 1  # element widths in bytes
+    dst: int = 1
+    casts: bool = False
+    vec: int = 1  # elements per access
+    rank: int = 0  # the most dimensions that a walk may have
+    block_b: int = 0  # the tile's extent along side b
+    table_bytes: int = 0
+    sides: int = 0  # how many tensors a walk of several may have
+
+    @property
+    def kernel(self) -> Any:
+        return KERNELS[self.family]
+
+    @property
+    def name(self) -> str:
+        parts = [
+            f"gemscopy_{self.family}",
+            f"cast{8 * self.src}to{8 * self.dst}" if self.casts else f"b{8 * self.dst}",
+            self.vec > 1 and f"x{self.vec}",
+            self.rank and f"rank{self.rank}",
+            self.sides and f"sides{self.sides}",
+            self.table_bytes and f"table{self.table_bytes}",
+            f"tile{self.block}x{self.block_b}" if self.block_b else f"block{self.block}",
+            f"t{self.threads}",
+        ]
+        return "_".join(str(part) for part in parts if part)
+
+    def constants(self, arch: int) -> dict[str, int]:
+        """The compile-time arguments. All but MODE are the fields of the same name."""
+        mode = casts.RAW if not self.casts else casts.CAST_WITH_FP8_UNIT if arch >= 89 else casts.CAST
+        values = {**vars(self), "mode": mode.value}
+        return {name: values[name.lower()] for name in self.kernel.arg_names if name.isupper()}
+
+    @property
+    def fields(self) -> list[arguments.Field]:
+        """The run-time arguments in order, with their places in the parameter block."""
+        return arguments.lay_out(arguments.declared_by(self.kernel), self.rank, self.table_bytes, self.sides)
+
+    @property
+    def argument_bytes(self) -> int:
+        return self.fields[-1].end
+
+    @property
+    def promised_access(self) -> tuple[int, int]:
+        """The widest (load, store) in bytes that the PTX must hold."""
+        element = (self.src, self.dst * self.vec)
+        return {
+            "rows": (self.src * self.vec, self.dst * self.vec),
+            "ragged": (4, 16),
+            "joined": (4, 16),
+            "box": (4, 16),
+            "tile": (16, 16),
+            "tile_ragged": (16, 16),
+            "fill": (0, self.dst),
+            "fill_ragged": (0, 16),
+            "batch": (16, 16),
+            "batch_cast": (self.src * self.vec, self.dst * self.vec),
+            "remap": (self.dst * self.vec, self.dst * self.vec),
+            "indexed": (max(self.dst, 8), self.dst),  # an index has 8 bytes
+            "indexed_joined": (8, 16),
+            "indexed_ragged": (8, 16),
+            "indexed_staged": (8, self.dst * self.vec),
+            "masked": (self.dst * self.vec, self.dst * self.vec),
+            "masked_joined": (self.dst * self.vec, self.dst * self.vec),
+        }.get(self.family, element)
+
+
+WIDTH_PAIRS = list(product(WIDTHS, WIDTHS))
+
+
+def _rows() -> Iterator[Variant]:
+    for rank in (1, 4, 7):
+        yield Variant("rows", 256, 256, vec=16, rank=rank)
+    for vec in WIDTHS:
+        large = min(4096 // vec, 1024)
+        for block, rank in ((256, 4), (large, 3), (large, 7)):
+            yield Variant("rows", block, 128, vec=vec, rank=rank)
+    for src, dst in WIDTH_PAIRS:
+        for rank in (1, 4):
+            yield Variant("rows", 256, 128, src, dst, casts=True, vec=16 // max(src, dst), rank=rank)
+        yield Variant("rows", 1024, 128, src, dst, casts=True, rank=5)
+    for rank in (2, 6):
+        yield Variant("joined", 128, 128, rank=rank)
+    for rank in (3, 6):
+        yield Variant("ragged", 128, 128, rank=rank)
+
+
+# By family and rank: (element width, extent along side a, extent along side b, threads).
+RAW_TILES = {
+    ("tile", 4): [
+        (1, 64, 64, 128),
+        (1, 128, 128, 256),
+        (1, 256, 32, 128),
+        (2, 32, 32, 128),
+        (2, 64, 64, 128),
+        (2, 128, 32, 128),
+        (4, 32, 32, 128),
+    ],
+    ("tile_ragged", 6): [(1, 64, 128, 128), (2, 64, 64, 128), (2, 32, 128, 128), (2, 64, 128, 256), (1, 64, 256, 256)],
+    ("staged", 5): [(1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (4, 32, 64, 256), (8, 32, 32, 256)],
+    ("staged_cells", 5): [(2, 128, 32, 256), (4, 128, 32, 256), (8, 128, 32, 256)],
+}
+
+
+def _transposes() -> Iterator[Variant]:
+    for (family, rank), tiles in RAW_TILES.items():
+        for width, a, b, threads in tiles:
+            yield Variant(family, a, threads, width, width, rank=rank, block_b=b)
+    for src, dst, threads in ((1, 1, 128), (1, 2, 128), (2, 1, 256), (4, 1, 256)):
+        yield Variant("tile", 64, threads, src, dst, casts=True, rank=4, block_b=64)
+    for src, dst in WIDTH_PAIRS:
+        yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
+    for width, threads in product((1, 2, 4), (128, 256)):
+        yield Variant("box", 144 * threads, threads, width, width, rank=5)
+
+
+def _gathers() -> Iterator[Variant]:
+    for width, rank in product((1, 2), (2, 3, 5)):
+        yield Variant("gather", 256, 128, width, width, vec=16 // width, rank=rank)
+    yield Variant("gather", 256, 128, 4, 4, vec=4, rank=2)
+    for src, dst in product(WIDTHS, (1, 2)):
+        yield Variant("gather", 256, 128, src, dst, casts=True, vec=8 if src <= 2 else 4, rank=3)
+
+
+def _fills() -> Iterator[Variant]:
+    yield Variant("fill", 256, 128, dst=16, rank=1)
+    for width, rank in product((*WIDTHS, 16), (3, 6, DEEPEST_RANK)):
+        yield Variant("fill", 512, 128, dst=width, rank=rank)
+    yield Variant("fill_ragged", 256, 128, rank=4)
+
+
+def _batches() -> Iterator[Variant]:
+    for table_bytes in (512, 4096, 16384, 32704):
+        yield Variant("batch", 512, 128, table_bytes=table_bytes)
+    for src, dst in WIDTH_PAIRS:
+        widest = max(src, dst)
+        block = 256 if widest <= 2 else 512
+        yield Variant("batch_cast", block, 128, src, dst, casts=True, vec=16 // widest, table_bytes=4096)
+
+
+def _remaps() -> Iterator[Variant]:
+    """A shape is a vector's bytes, and how many vectors a thread loads before it waits."""
+    for family, rank, table_bytes in (("remap", 6, 0), ("windows", 0, 0), ("interleave", 0, 3968)):
+        for width in (*WIDTHS, 16):
+            shapes = [{1: (4, 8), 2: (8, 4)}.get(width, (16, 2))]
+            if family == "remap" and width <= 4:
+                shapes.append((16, 1))  # for a result that allows too few repeats
+            for vector_bytes, at_once in shapes:
+                vec = vector_bytes // width
+                yield Variant(family, 128 * at_once, 128, width, width, vec=vec, rank=rank, table_bytes=table_bytes)
+
+
+def _indexed() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        for sides in (3, 8):
+            yield Variant("indexed", 512 if width < 8 and sides == 3 else 256, 128, width, width, rank=6, sides=sides)
+        yield Variant("indexed", 128, 128, width, width, rank=DEEPEST_TENSOR, sides=8)
+    for family, sides in product(("indexed_joined", "indexed_ragged"), (3, 8)):
+        yield Variant(family, 256 if sides == 3 else 128, 128, rank=5, sides=sides)
+    for width, vec in ((1, 4), (1, 1), (2, 2), (2, 1), (4, 1)):
+        yield Variant("indexed_staged", 32768, 256, width, width, vec=vec, rank=5, sides=4)
+
+
+def _masked() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        yield Variant("masked", 256, 128, width, width, vec=16 // width, rank=6, sides=4)
+        if width < 16:
+            yield Variant("masked", 512, 128, width, width, rank=6, sides=4)
+        yield Variant("masked", 128, 128, width, width, rank=DEEPEST_TENSOR, sides=4)
+    for width in (1, 2, 4):
+        yield Variant("masked_joined", 128, 128, width, width, vec=min(16 // width, 8), rank=6, sides=4)
+
+
+# The planner looks variants up by family and widths, and takes the first of those that cost the same.
+VARIANTS = sorted(
+    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps(), *_indexed(), *_masked()],
+    key=lambda variant: (list(KERNELS).index(variant.family), variant.src, variant.dst, variant.rank),
+)

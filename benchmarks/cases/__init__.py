@@ -1,0 +1,1 @@
+"""What the benchmark times: layouts, calls and training steps."""

@@ -1,0 +1,1 @@
+"""Each suite times some cases against aten, in the way that fits them."""

@@ -1,0 +1,131 @@
+"""Times random calls of every op with the override off and on, and lists those that lose."""
+
+import functools
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+import gemscopy
+
+from ..cases.random_calls import Call, random_call, random_host_call
+from ..harness.host_states import STATES
+from ..harness.results import kernels_since
+from ..harness.timing import override_times, wall_time
+
+CALLS, ROUNDS = 6, 3
+CYCLES_PER_MICROSECOND = 2000  # about a GPU's clock; the pause is twice as long as the issuing
+ALLOWANCE = 1.0  # microseconds, added to aten's time
+HOST_COPY_TIME = 20_000  # microseconds for which aten's copy over the link is repeated
+LOSING, SHOWN = 0.95, 15
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    op: str
+    arguments: str
+    aten: tuple[float, float]  # microseconds on the device, and to issue
+    ours: tuple[float, float]
+    kernels: list[str]
+
+    @property
+    def speed(self) -> float:
+        """The worse of device time and pace."""
+        return min((self.aten[0] + ALLOWANCE) / self.ours[0], (max(self.aten) + ALLOWANCE) / max(self.ours))
+
+
+def _queued_times(call: Call) -> tuple[float, float]:
+    """The calls wait behind a pause, so the GPU runs them back to back however slowly the host issues them."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    call()
+    began = time.perf_counter()
+    call()
+    once = (time.perf_counter() - began) * 1e6
+    calls = CALLS if once < 500 else 1  # many more launches would fill the driver's queue
+    times = []
+    for _ in range(ROUNDS):
+        torch.cuda._sleep(int((100 + 2 * calls * once) * CYCLES_PER_MICROSECOND))
+        start.record()
+        began = time.perf_counter()
+        for _ in range(calls):
+            call()
+        issued = (time.perf_counter() - began) * 1e6
+        end.record()
+        end.synchronize()
+        times.append((start.elapsed_time(end) * 1000 / calls, issued / calls))
+    return min(device for device, _ in times), min(host for _, host in times)
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, Tensor):
+        dtype = str(value.dtype).removeprefix("torch.")
+        return f"{'host ' * value.is_cpu}{dtype}{list(value.shape)}:{list(value.stride())}"
+    if isinstance(value, list):
+        return f"{len(value)} like {_describe(value[0])}" if len(value) > 6 else f"[{', '.join(map(_describe, value))}]"
+    return str(value)
+
+
+def measure(seed: int) -> Case | None:
+    """Nothing if aten's own kernel cannot launch the call."""
+    op, call = random_call(seed)
+    try:
+        theirs = _queued_times(call)
+    except torch.AcceleratorError:
+        return None
+    before = gemscopy.stats()["kernels"]
+    with gemscopy.override():
+        ours = _queued_times(call)
+    kernels = kernels_since(before)
+    return Case(seed, op, ", ".join(map(_describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
+
+
+def measure_host_copy(state: str, seed: int) -> Case:
+    """These wait for the GPU, so both of their times are the wall's."""
+    kind, call, threads, stream = random_host_call(seed)
+    usual_threads, before = torch.get_num_threads(), gemscopy.stats()["kernels"]
+    torch.set_num_threads(threads)
+    with torch.cuda.stream(stream):
+        rounds = int(HOST_COPY_TIME / wall_time(call))
+        theirs, ours = override_times(call, min(max(rounds, 3), 21)).values()
+    torch.set_num_threads(usual_threads)
+    arguments = f"{kind}: {', '.join(map(_describe, call.args))}"
+    return Case(seed, f"link, {state}", arguments, (theirs, theirs), (ours, ours), kernels_since(before))
+
+
+def sweep(seeds: range, measure: Callable[[int], Case | None] = measure) -> list[Case]:
+    cases: list[Case] = []
+    for done, seed in enumerate(seeds, 1):
+        cases += filter(None, [measure(seed)])
+        if done % 500 == 0:
+            print(f"[{done}/{len(seeds)}] random calls", flush=True)
+    # The host's noise comes in bursts, so a loser gets another try.
+    return [(measure(case.seed) or case) if case.speed < LOSING else case for case in cases]
+
+
+def sweep_link(seeds: range) -> list[Case]:
+    """Each state of the host gets its share of the seeds."""
+    cases = []
+    for first, (state, enter) in enumerate(STATES.items()):
+        with enter():
+            cases += sweep(seeds[first :: len(STATES)], functools.partial(measure_host_copy, state))
+    return cases
+
+
+def summary(cases: Sequence[Case]) -> str:
+    by_op = defaultdict(list)
+    for case in cases:
+        by_op[case.op].append(case.speed)
+    lines = [f"{'op':36} calls   mean  worst  under 0.95  under 0.9"]
+    for op, speeds in (*sorted(by_op.items()), ("all", [case.speed for case in cases])):
+        under = (sum(speed < bound for speed in speeds) for bound in (LOSING, 0.9))
+        figures = f"{len(speeds):5} {statistics.geometric_mean(speeds):6.2f} {min(speeds):6.2f}"
+        lines.append("{:36} {} {:11} {:10}".format(op, figures, *under))
+    for case in sorted(cases, key=lambda case: case.speed)[:SHOWN]:
+        if case.speed < LOSING:
+            lines.append(f"{case.speed:.2f} seed {case.seed}: {case.op}({case.arguments})")
+    return "\n".join(lines)
