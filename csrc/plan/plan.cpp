@@ -34,6 +34,12 @@ uint64_t Plan::add_temporary(int64_t bytes) {
   return allocate_ ? allocate_(bytes) : kNowhere;
 }
 
+void Plan::clear() {
+  entries_ = decltype(entries_)(&memory_);
+  memory_.release();
+  entries_.reserve(kInlineEntries);
+}
+
 void Plan::add_note(const std::function<void(std::ostream&)>& write) {
   std::ostringstream text;
   write(text);

@@ -54,8 +54,8 @@ class Plan {
     notes_.resize(notes);
     return false;
   }
-  // Once they have been launched.
-  void clear() { entries_.clear(); }
+  // Forgets the launches, once they have been queued.
+  void clear();
 
   // The name of the first job that was added, and whether any has taken a forced choice.
   const char* job() const { return job_; }

@@ -354,7 +354,7 @@ def test_faults_leave_the_copy_to_aten(link, monkeypatch, is_upload, setting, va
     with substituted(cpu_as_gpu=fresh_gpu, allocates_pinned=lambda: setting is not None):
         gpu_layout = Layout.of(meta(90, 71)[:, 1:])  # so aten too launches a kernel
         seen = check(link, "pageable", is_upload, LAYOUTS["transposed"], gpu_layout)
-    assert seen.fallbacks == {reason: 1}
+    assert seen.fallbacks == {reason: 1} and seen.launches == 0  # not even DMA before the kernel that fails
 
 
 @only_stand_in

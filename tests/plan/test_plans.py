@@ -53,6 +53,24 @@ def test_a_plan_holds_its_temporary_and_its_explanation_no_address():
     assert first.explanation == second.explanation and first.launches[0].arguments != second.launches[0].arguments
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, out: torch.scatter(x, 0, torch.tensor([[0] * 8]), 1.0, out=out),
+        lambda x, out: out[:, 1:].copy_(out[:, :-1]),
+    ],
+    ids=["a copy and then a scatter", "a shift in blocks"],
+)
+def test_nothing_is_launched_before_the_last_kernel_is_known(call):
+    x, out, events = torch.ones(8, 8), torch.ones(8, 8), []
+    watching = substituted(interpreter=events.append, observer=events.append, thresholds={"overlap.shift_bytes": 64})
+    with watching, gemscopy.override(), on_kernels() as seen:
+        call(x, out)
+    plans, launches = events[: -seen.launches], events[-seen.launches :]
+    assert len(launches) >= 2
+    assert sorted(one.kernel for plan in plans for one in plan.launches) == sorted(one.kernel for one in launches)
+
+
 def test_a_threshold_and_a_choice_move_the_plan():
     copy = functools.partial(gemscopy.copy_, torch.empty(64, 64), torch.empty(64, 64).T)
     assert explanation_of(copy) == explanation_of(copy, choice="copy.element_rows")

@@ -13,7 +13,7 @@ struct StagingMemory {
   at::ScalarType host_dtype{}, dtype{};
 };
 
-// It may decline. False if that is all, as in a dry run.
+// Declines if a kernel of the job does not load. Returns whether to carry the job out, which a dry run does not.
 bool rehearse(const Executor& executor, AddHostJob add_job);
 std::string explain_rehearsal(const Executor& executor, AddHostJob add_job);
 // For a job that has been rehearsed.

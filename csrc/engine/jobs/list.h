@@ -28,11 +28,11 @@ class ListBuilder {
     const layout::Dim dim{rows, dst_pitch * elements_.dst_width, src_pitch * elements_.src_width};
     planner_.add_rows(dst, src, length, rows > 1 ? dim : layout::Dim{1, 0, 0}, elements_);
   }
-  void zero(const layout::View& dst) { planner_.add_fill(layout::normalize(dst, dst, {})); }
   // The same from a contiguous source of only `moved` elements, with zeros after those.
   void copy_padded_rows(uint64_t dst, uint64_t src, int64_t length, int64_t rows, int64_t dst_pitch, int64_t moved) {
     planner_.add_padded_rows(dst, src, length, rows, dst_pitch, moved, elements_);
   }
+  void zero(const layout::View& dst) { planner_.add_fill(layout::normalize(dst, dst, {})); }
 
  private:
   plan::ListPlanner& planner_;
