@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 OLDEST = 80
 # A cubin also runs on the later GPUs of its major version, except on a Jetson's, which needs its own.
-CUBINS, JETSONS = (80, 90, 100, 120), (87, 88)
-BUILT_JETSON = 87
+CUBINS, JETSONS = (80, 90, 100, 120), (87, 88, 101, 110)
+ORIN, THOR = 87, 110  # the Jetsons that we compile for. CUDA 12 calls Thor 10.1
 # As in torch.
 NAMED = {
     "Kepler+Tesla": "3.7",
@@ -41,11 +41,12 @@ class Architectures:
 
 
 DEFAULT = Architectures(CUBINS, ptx=True)
+EVERY_ONE = ";".join(str(arch / 10) for arch in sorted((*CUBINS, ORIN, THOR))) + "+PTX"
 
 
 def _cubin_for(capability: int) -> int | None:
     if capability in JETSONS:
-        return capability if capability == BUILT_JETSON else None
+        return capability if capability in (ORIN, THOR) else None
     return capability // 10 * 10 if capability // 10 * 10 in CUBINS else None
 
 

@@ -1,4 +1,4 @@
-"""setuptools' build backend, except that it asks for torch only where the user has none."""
+"""setuptools' build backend, except that it asks for torch and a newer assembler only where they are needed."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from setuptools.build_meta import (
     prepare_metadata_for_build_wheel,
 )
 
-from .torch_install import REQUIREMENT, find_torch
+from . import architectures
+from .torch_install import REQUIREMENT, find_torches
 
 __all__ = [
     "build_editable",
@@ -22,9 +23,13 @@ __all__ = [
     "prepare_metadata_for_build_wheel",
 ]
 
+# Triton 3.6 brings CUDA 12.9's, which does not know compute capability 11.0.
+THOR_ASSEMBLER = "nvidia-cuda-nvcc==13.0.*"
+
 
 def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:
-    return [] if find_torch() else [REQUIREMENT]
+    assembler = [THOR_ASSEMBLER] if architectures.THOR in architectures.choose().cubins else []
+    return assembler if find_torches() else [*assembler, REQUIREMENT]
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel

@@ -1,6 +1,11 @@
-"""Builds libgemscopy.so and the Python module. Ninja and the kernel compiler redo only what changed."""
+"""Builds the kernels' library and, for each torch, libgemscopy.so and the Python module.
 
+Ninja and the kernel compiler redo only what changed.
+"""
+
+import hashlib
 import importlib.util
+import itertools
 import json
 import math
 import os
@@ -9,15 +14,16 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import architectures
-from .torch_install import Torch
+from .torch_install import SUPPORTED, Torch, number_of
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "csrc"
 MODULE = "_C" + sysconfig.get_config_var("EXT_SUFFIX")
+KERNELS = "libgemscopy_kernels.so"
 # The library's folders, each above the next. The Python module sits above them all.
 TORCH_LAYERS, PLAIN_LAYERS = ("dispatch", "ops", "engine"), ("launch", "cpu", "plan", "layout")
 # Precompiled, since parsing them is most of the work of compiling a file that uses torch.
@@ -69,6 +75,7 @@ def _path(path: Path) -> str:
 
 def _write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(exist_ok=True)
         path.write_text(text)
 
 
@@ -85,68 +92,98 @@ def _write_torch_units(work: Path) -> list[Path]:
     return units
 
 
-def _ninja_file(compiler: list[str], torch: Torch, generated: Path, torch_units: list[Path]) -> str:
+def _plain_objects(generated: Path) -> dict[str, Path]:
+    """What every torch's library shares, and so is compiled once."""
+    sources = (source for layer in PLAIN_LAYERS for source in sorted((SOURCES / layer).rglob("*.cpp")))
+    objects = {str(source.relative_to(SOURCES).with_suffix(".o")): source for source in sources}
+    return objects | {"variant_table.o": generated / "variant_table.cpp"}
+
+
+def _shared_rules(compiler: list[str], generated: Path) -> str:
     flags = ["-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"]
     flags += [f"-I{folder}" for folder in (SOURCES, SOURCES / "include", generated)]
-    flags += ["-isystem", str(torch.root / "include"), *shlex.split(os.environ.get("CXXFLAGS", ""))]
-    link = ["-shared", "-s", f"-L{torch.root / 'lib'}", *shlex.split(os.environ.get("LDFLAGS", ""))]
-    compiles = {f"{source.stem}.o": _path(source) for source in sorted(generated.glob("*.cpp"))}
-    for unit in torch_units:
-        compiles[f"{unit.stem}.o"] = f"{_path(unit)} | torch_headers.h.gch\n  includes = -include torch_headers.h"
-    for layer in PLAIN_LAYERS:
-        for source in sorted((SOURCES / layer).rglob("*.cpp")):
-            compiles[str(source.relative_to(SOURCES).with_suffix(".o"))] = _path(source)
-    builds = "".join(f"build {name}: compile {inputs}\n" for name, inputs in compiles.items())
-    # The libraries find torch's beside their own package. Ours is never unloaded, since its threads never end.
+    flags += shlex.split(os.environ.get("CXXFLAGS", ""))
+    link = ["-shared", "-s", *shlex.split(os.environ.get("LDFLAGS", ""))]
+    builds = "".join(f"build {name}: compile {_path(source)}\n" for name, source in _plain_objects(generated).items())
     return f"""
 rule compile
-  command = {_command([*compiler, *flags])} $includes -MMD -MF $out.d -c $in -o $out
+  command = {_command([*compiler, *flags])} $flags -MMD -MF $out.d -c $in -o $out
   depfile = $out.d
   deps = gcc
   description = compiling $out
 rule link
   command = {_command(compiler)} $in -o $out {_command(link)} $libraries
   description = linking $out
-build torch_headers.h.gch: compile torch_headers.h
 {builds}
-build libgemscopy.so: link {" ".join(compiles)}
-  libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs,-z,nodelete -pthread -ltorch_cpu -lc10 -ldl $
-    '-Wl,-rpath,$$ORIGIN/../../torch/lib'
-build module.o: compile {_path(SOURCES / "python" / "module.cpp")}
-  includes = {_command(["-isystem", sysconfig.get_path("include")])}
-build {MODULE}: link module.o libgemscopy.so
-  libraries = -ltorch_python -ltorch_cpu -lc10 '-Wl,-rpath,$$ORIGIN/lib:$$ORIGIN/../torch/lib'
+build image_table.o: compile {_path(generated / "image_table.cpp")}
+build {KERNELS}: link image_table.o
+  libraries = -Wl,-soname,{KERNELS}
+"""
+
+
+def _folder_of(torch: Torch) -> str:
+    return f"torch-{torch.version}"
+
+
+def _rules_for(torch: Torch, generated: Path, units: list[Path]) -> str:
+    folder, python = _folder_of(torch), sys.implementation.cache_tag
+    flags = _command(["-isystem", torch.root / "include", f"-DGEMSCOPY_NEWEST_READ_TORCH={number_of(SUPPORTED[-1])}"])
+    search = _command([f"-L{torch.root / 'lib'}"])
+    objects = {f"{folder}/{unit.stem}.o": unit for unit in units}
+    builds = "".join(
+        f"build {name}: compile {_path(unit)} | {folder}/torch_headers.h.gch\n"
+        f"  flags = {flags} -include {folder}/torch_headers.h\n"
+        for name, unit in objects.items()
+    )
+    # The libraries find torch's beside their own package. Ours is never unloaded, since its threads never end.
+    return f"""
+build {folder}/torch_headers.h.gch: compile {folder}/torch_headers.h
+  flags = {flags}
+{builds}
+build {folder}/libgemscopy.so: link {" ".join([*objects, *_plain_objects(generated)])} {KERNELS}
+  libraries = -Wl,-soname,libgemscopy.so -Wl,-z,defs,-z,nodelete -pthread {search} -ltorch_cpu -lc10 -ldl $
+    '-Wl,-rpath,$$ORIGIN/..:$$ORIGIN/../../../torch/lib'
+build {folder}/module.{python}.o: compile {_path(SOURCES / "python" / "module.cpp")}
+  flags = {flags} {_command(["-isystem", sysconfig.get_path("include")])}
+build {folder}/{MODULE}: link {folder}/module.{python}.o {folder}/libgemscopy.so
+  libraries = {search} -ltorch_python -ltorch_cpu -lc10 '-Wl,-rpath,$$ORIGIN:$$ORIGIN/../../../torch/lib'
 """
 
 
 def _install(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)  # a running process may have the old file mapped
     shutil.copy2(source, target)
 
 
-def build(torch: Torch, package: Path) -> None:
+def build(torches: Sequence[Torch], package: Path) -> None:
     """Puts the binaries, the C++ header and a record of the build into the package folder."""
     compiler, ninja = _require_tools()
     targets = architectures.choose()
-    work = ROOT / "build" / f"torch-{torch.version}-{sys.implementation.cache_tag}"
-    generated = work / "generated"
-    print(f"gemscopy: building for torch {torch.version} and GPU architectures {', '.join(targets.names)}", flush=True)
-    if torch.is_rocm:
+    # Each compiler has a folder, so that builds by one do not undo another's.
+    work = ROOT / "build" / f"objects-{hashlib.sha256(shlex.join(compiler).encode()).hexdigest()[:8]}"
+    generated, series = work / "generated", [torch.series for torch in torches]
+    print(f"gemscopy: building for torch {', '.join(series)} and GPUs {', '.join(targets.names)}", flush=True)
+    if any(torch.is_rocm for torch in torches):
         print("gemscopy: this torch is built for ROCm, so every op will fall back to aten", flush=True)
     kernels = [sys.executable, "-m", "aot_kernels", "--images", ROOT / "build" / "kernels", "--sources", generated]
     kernels += ["--jobs", str(_jobs()), "--arch", *map(str, targets.cubins), *(["--ptx"] if targets.ptx else [])]
     subprocess.run([str(word) for word in kernels], cwd=ROOT, check=True)
-    _write_if_changed(work / "torch_headers.h", TORCH_HEADERS)
-    (work / "build.ninja").write_text(_ninja_file(compiler, torch, generated, _write_torch_units(work)))
+    rules, units = _shared_rules(compiler, generated), _write_torch_units(work)
+    for torch in torches:
+        _write_if_changed(work / _folder_of(torch) / "torch_headers.h", TORCH_HEADERS)
+        rules += _rules_for(torch, generated, units)
+    (work / "build.ninja").write_text(rules)
     with (ROOT / "build" / "compile_commands.json").open("w") as commands:
         subprocess.run([ninja, "-t", "compdb", "compile"], cwd=work, stdout=commands, check=True)
     progress = {**os.environ, "NINJA_STATUS": "gemscopy: [%f/%t] "}
     subprocess.run([ninja, "-j", str(_jobs())], cwd=work, env=progress, check=True)
 
-    _install(work / "libgemscopy.so", package / "lib" / "libgemscopy.so")
-    _install(work / MODULE, package / MODULE)
+    # Not written over: a running process may have the old files mapped, and some may be for other torches.
+    shutil.rmtree(package / "lib", ignore_errors=True)
+    _install(work / KERNELS, package / "lib" / KERNELS)
+    for torch, name in itertools.product(torches, ("libgemscopy.so", MODULE)):
+        _install(work / _folder_of(torch) / name, package / "lib" / f"torch-{torch.series}" / name)
     _install(SOURCES / "include" / "gemscopy" / "gemscopy.h", package / "include" / "gemscopy" / "gemscopy.h")
     triton = importlib.import_module("triton").__version__
-    record = {"torch": torch.version, "triton": triton, "architectures": targets.names}
+    record = {"torch": series, "triton": triton, "architectures": targets.names}
     (package / "build.json").write_text(json.dumps(record))

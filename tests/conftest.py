@@ -1,4 +1,5 @@
 import contextlib
+from collections import Counter
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ ON_KERNELS = ["interpreter", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--packages", action="store_true", help="also build and install a wheel, an sdist and a git URL")
+    parser.addoption("--packages", action="store_true", help="also build and install from source, by pip and by uv")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -23,6 +24,13 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason="needs a CUDA GPU"))
         if item.get_closest_marker("packages") and not config.getoption("--packages"):
             item.add_marker(pytest.mark.skip(reason="takes minutes and downloads: pass --packages"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason, where pytest's -rs has one for each test function."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.most_common():
+        terminalreporter.line(f"{count} skipped: {reason.removeprefix('Skipped: ')}")
 
 
 @pytest.fixture(autouse=True)

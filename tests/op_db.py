@@ -14,8 +14,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import gemscopy
-from support.backends import activity
-from support.oracle import storage_bytes
+from gemscopy._check.outcome import storage_bytes
+from gemscopy._testing import activity
 from support.tensors import assert_same_bits
 
 DTYPES = ["float32", "bfloat16", "int64", "bool", "complex64"]

@@ -1,6 +1,7 @@
 """Compiles variants to cubins with Triton's ahead-of-time compiler, and checks what comes out."""
 
 import hashlib
+import importlib.metadata
 import json
 import multiprocessing
 import os
@@ -21,6 +22,8 @@ from triton.compiler import ASTSource
 from ..kernels.ptx import TABLE_SYMBOL
 from .arguments import SCRATCH_POINTERS
 from .variants import Variant
+
+TRITONS_ASSEMBLER = nvidia.get_ptxas
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,15 @@ def target_of(arch: int) -> str:
     return "sm_90a" if arch == 90 else f"sm_{arch}"
 
 
+def assembler_for(arch: int) -> Any:
+    """Triton's own, unless that is too old for Thor."""
+    own = TRITONS_ASSEMBLER(arch)
+    if arch != 110 or int(own.version.partition(".")[0]) >= 13:
+        return own
+    path = importlib.metadata.distribution("nvidia-cuda-nvcc").locate_file("nvidia/cu13/bin/ptxas")
+    return triton.knobs.NvidiaTool.from_path(str(path))
+
+
 def oldest_drivers(ptx: str, assembler_version: str) -> dict[str, int]:
     """As cuDriverGetVersion gives them. A cubin needs its assembler's major version, and PTX that of its own ISA."""
     major, minor = map(int, re.findall(r"\.version (\d+)\.(\d+)", ptx)[0])
@@ -109,6 +121,7 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         mock.patch.dict(os.environ, TRITON_CACHE_DIR=cache, TRITON_DISABLE_LINE_INFO="1"),
         mock.patch.object(CUDABackend, "make_ptx", make_final_ptx),
         mock.patch.object(nvidia, "sm_arch_from_capability", target_of),
+        mock.patch.object(nvidia, "get_ptxas", assembler_for),
     ):
         compiled = triton.compile(
             ASTSource(kernel, signature, constants),
@@ -128,7 +141,7 @@ def write_image(image: Image) -> None:
     image.path("cubin").parent.mkdir(parents=True, exist_ok=True)
     image.path("cubin").write_bytes(compiled.asm["cubin"])
     image.path("ptx").write_text(compiled.asm["ptx"])
-    drivers = oldest_drivers(compiled.asm["ptx"], nvidia.get_ptxas(image.arch).version)
+    drivers = oldest_drivers(compiled.asm["ptx"], assembler_for(image.arch).version)
     record = {"fingerprint": image.fingerprint(), "shared": compiled.metadata.shared, **drivers}
     image.path("json").write_text(json.dumps(record))
 

@@ -76,32 +76,3 @@ def wall_times(contenders: Mapping[str, Callable[[], object]], calls: int, round
             torch.cuda.synchronize()
             times[name].append((time.perf_counter() - start) * 1e6 / calls)
     return {name: statistics.median(measured[1:]) for name, measured in times.items()}
-
-
-def wall_time(
-    call: Callable[[], object],
-    before: Callable[[], object] = lambda: None,
-    wait: Callable[[], object] = torch.cuda.synchronize,
-) -> float:
-    """Microseconds of one call and the wait for it. `before` is not timed."""
-    torch.cuda.synchronize()
-    before()
-    start = time.perf_counter()
-    call()
-    wait()
-    return (time.perf_counter() - start) * 1e6
-
-
-def override_times(
-    call: Callable[[], object],
-    rounds: int,
-    before: Callable[[], object] = lambda: None,
-    wait: Callable[[], object] = torch.cuda.synchronize,
-) -> dict[str, float]:
-    """Medians of `wall_time` with the override off and on, in alternation, after one round that is not timed."""
-    times: dict[str, list[float]] = {"aten": [], "gemscopy": []}
-    for _ in range(rounds + 1):
-        times["aten"].append(wall_time(call, before, wait))
-        with gemscopy.override():
-            times["gemscopy"].append(wall_time(call, before, wait))
-    return {contender: statistics.median(measured[1:]) for contender, measured in times.items()}

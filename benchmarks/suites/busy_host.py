@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor, bfloat16, uint8
 
+from gemscopy._check.timing import override_times
+
 from ..cases.layouts import MIB, values
 from ..harness.host_states import STATES, image_batches
 from ..harness.results import Benchmark, Result
-from ..harness.timing import override_times
 from .host import PINNED, pageable, pinned, sized
 
 SIZES_IN_MIB, ROUNDS, STEPS = (6, 16, 40, 128), 31, 30

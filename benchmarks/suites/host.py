@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, bfloat16, float16, float32, uint8
 
 import gemscopy
+from gemscopy._check.timing import override_times, wall_time
 
 from ..cases.calls import Case, Resize, resizer
 from ..cases.layouts import MIB, values
 from ..harness.results import Benchmark, Result, kernels_run_by, require_same_bits
-from ..harness.timing import override_times, wall_time
 
 ROUNDS = 7
 

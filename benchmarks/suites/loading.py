@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import float32, uint8
 
+from gemscopy._check.timing import override_times
+
 from ..harness.results import Benchmark, Result
-from ..harness.timing import override_times
 
 GROUP = "loading programs"
 # The call that is timed, and what goes before it each time. It may keep files in the folder.

@@ -2,26 +2,22 @@
 
 import functools
 import statistics
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
 import gemscopy
+from gemscopy._check.timing import ALLOWANCE, LOSING, override_times, queued_times, wall_time
+from gemscopy._random_calls import describe
 
-from ..cases.random_calls import Call, random_call, random_host_call
+from ..cases.random_calls import random_call, random_host_call
 from ..harness.host_states import STATES
 from ..harness.results import kernels_since
-from ..harness.timing import override_times, wall_time
 
-CALLS, ROUNDS = 6, 3
-CYCLES_PER_MICROSECOND = 2000  # about a GPU's clock; the pause is twice as long as the issuing
-ALLOWANCE = 1.0  # microseconds, added to aten's time
 HOST_COPY_TIME = 20_000  # microseconds for which aten's copy over the link is repeated
-LOSING, SHOWN = 0.95, 15
+SHOWN = 15
 
 
 @dataclass(frozen=True)
@@ -39,49 +35,18 @@ class Case:
         return min((self.aten[0] + ALLOWANCE) / self.ours[0], (max(self.aten) + ALLOWANCE) / max(self.ours))
 
 
-def _queued_times(call: Call) -> tuple[float, float]:
-    """The calls wait behind a pause, so the GPU runs them back to back however slowly the host issues them."""
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    call()
-    began = time.perf_counter()
-    call()
-    once = (time.perf_counter() - began) * 1e6
-    calls = CALLS if once < 500 else 1  # many more launches would fill the driver's queue
-    times = []
-    for _ in range(ROUNDS):
-        torch.cuda._sleep(int((100 + 2 * calls * once) * CYCLES_PER_MICROSECOND))
-        start.record()
-        began = time.perf_counter()
-        for _ in range(calls):
-            call()
-        issued = (time.perf_counter() - began) * 1e6
-        end.record()
-        end.synchronize()
-        times.append((start.elapsed_time(end) * 1000 / calls, issued / calls))
-    return min(device for device, _ in times), min(host for _, host in times)
-
-
-def _describe(value: object) -> str:
-    if isinstance(value, Tensor):
-        dtype = str(value.dtype).removeprefix("torch.")
-        return f"{'host ' * value.is_cpu}{dtype}{list(value.shape)}:{list(value.stride())}"
-    if isinstance(value, list):
-        return f"{len(value)} like {_describe(value[0])}" if len(value) > 6 else f"[{', '.join(map(_describe, value))}]"
-    return str(value)
-
-
 def measure(seed: int) -> Case | None:
     """Nothing if aten's own kernel cannot launch the call."""
     op, call = random_call(seed)
     try:
-        theirs = _queued_times(call)
+        theirs = queued_times(call)
     except torch.AcceleratorError:
         return None
     before = gemscopy.stats()["kernels"]
     with gemscopy.override():
-        ours = _queued_times(call)
+        ours = queued_times(call)
     kernels = kernels_since(before)
-    return Case(seed, op, ", ".join(map(_describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
+    return Case(seed, op, ", ".join(map(describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
 
 
 def measure_host_copy(state: str, seed: int) -> Case:
@@ -93,7 +58,7 @@ def measure_host_copy(state: str, seed: int) -> Case:
         rounds = int(HOST_COPY_TIME / wall_time(call))
         theirs, ours = override_times(call, min(max(rounds, 3), 21)).values()
     torch.set_num_threads(usual_threads)
-    arguments = f"{kind}: {', '.join(map(_describe, call.args))}"
+    arguments = f"{kind}: {', '.join(map(describe, call.args))}"
     return Case(seed, f"link, {state}", arguments, (theirs, theirs), (ours, ours), kernels_since(before))
 
 

@@ -47,7 +47,7 @@ def draw_case(kind: str, seed: int, most_elements: int) -> Case:
 
 
 def jobs_of(case: Case) -> set[str]:
-    return {plan.job for plan in plans_of(case.calls[0])}
+    return {plan.job for plan in plans_of(case.calls[0], "cuda")}
 
 
 @functools.cache

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
+from gemscopy._check.timing import wall_time
 from gemscopy._testing import CHOICES, explanation_of, plans_of, substituted
 
 from ..cases.random_calls import Call
-from ..harness.timing import device_time, wall_time
+from ..harness.timing import device_time
 from .cases import Case
 
 FACTORS = (0.5, 0.75, 1.5, 2.0)
@@ -69,15 +70,15 @@ def measure(job: str, case: Case, thresholds: Mapping[str, float]) -> Measuremen
                 times[explanation] = _time(case)
         return times[explanation]
 
-    chosen = explanation_of(call)
+    chosen = explanation_of(call, "cuda")
     time, by_choice, by_move = time_of(chosen), {}, {}
     for choice in (name for name in CHOICES if name.startswith(f"{job}.")):
-        forced = explanation_of(call, choice=choice)
-        if any(plan.is_forced for plan in plans_of(call, choice=choice)) and forced.count("\n") < MOST_STEPS:
+        forced = explanation_of(call, "cuda", choice=choice)
+        if any(plan.is_forced for plan in plans_of(call, "cuda", choice=choice)) and forced.count("\n") < MOST_STEPS:
             by_choice[choice] = time_of(forced, choice=choice)
     for name in (name for name in thresholds if name.startswith(f"{job}.")):
         for factor in FACTORS:
             moved = {name: thresholds[name] * factor}
-            if (explanation := explanation_of(call, thresholds=moved)) != chosen:
+            if (explanation := explanation_of(call, "cuda", thresholds=moved)) != chosen:
                 by_move[name, factor] = time_of(explanation, thresholds=moved)
     return Measurement(case.name, chosen, time, by_choice, by_move)

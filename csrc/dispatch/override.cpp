@@ -35,13 +35,23 @@ void register_once(const Declaration& declaration, const ops::OverrideKernel& ou
   library.impl(declaration.name.c_str(), ours.kernel());
 }
 
+void warn_if_unverified(int torch_version) {
+  if (torch_version <= GEMSCOPY_NEWEST_READ_TORCH) return;
+  TORCH_WARN_ONCE("gemscopy: the override is unverified on torch ", torch_version / 100, ".", torch_version % 100,
+                  ", which is newer than this release. To compare it with aten here, run: python -m gemscopy --check");
+}
+
 std::mutex switching;
 auto& current_choice = *new std::optional<OpChoice>();  // nothing while the override is off
 
 void switch_to(const std::optional<OpChoice>& choice) {
   auto chosen = choice ? ops_of(*choice) : std::map<std::string, ops::Serving>();
-  if (choice) engine::read_host_threads_variable();
-  const bool is_on_cpu = engine::executor_of(c10::kCPU).obstacle != engine::Reason::kNotCuda;  // only in the tests
+  const engine::Executor& of_cpu = engine::executor_of(c10::kCPU);
+  if (choice) {
+    warn_if_unverified(of_cpu.torch_version);
+    engine::read_host_threads_variable();
+  }
+  const bool is_on_cpu = of_cpu.obstacle != engine::Reason::kNotCuda;  // only in the tests
   const std::lock_guard lock(switching);
   current_choice = choice;
   for (const Declaration& op : ops::declarations()) {

@@ -10,7 +10,7 @@ std::mutex loading;
 
 // A cubin runs on the later GPUs of its major version, but NVIDIA does not promise that to or from a Jetson.
 bool runs_on(const ImageSet& set, int arch) {
-  const auto is_jetson = [](int one) { return one == 87 || one == 88; };
+  const auto is_jetson = [](int one) { return one == 87 || one == 88 || one == 101 || one == 110; };
   if (set.is_ptx || set.arch >= arch) return set.arch <= arch;
   return set.arch / 10 == arch / 10 && !is_jetson(arch) && !is_jetson(set.arch);
 }

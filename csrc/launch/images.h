@@ -18,7 +18,8 @@ struct ImageSet {
   const Image* images;
 };
 
-// Cubins by rising architecture, then the PTX if it was built.
-std::span<const ImageSet> image_sets();
+// Cubins by rising architecture, then the PTX if it was built. They are in libgemscopy_kernels.so, which the libraries
+// for all versions of torch share.
+[[gnu::visibility("default")]] std::span<const ImageSet> image_sets();
 
 }  // namespace gemscopy::launch

@@ -3,7 +3,6 @@
 #include <ATen/ops/split_with_sizes_copy_ops.h>
 #include <c10/core/WrapDimMinimal.h>
 #include <c10/util/strides.h>
-#include <torch/headeronly/version.h>
 
 #include "engine/tensors/same_kind.h"
 #include "layout/bounds.h"
@@ -244,7 +243,7 @@ struct SplitOut {
     const bool may_fuse = self.is_cuda() && self.is_non_overlapping_and_dense();
     is_fused = may_fuse && std::ranges::all_of(out, &Tensor::is_non_overlapping_and_dense);
     // Torch 2.16 fuses by the order of the strides, and after it has resized.
-    if (TORCH_VERSION_MINOR >= 16 && may_fuse && (is_fused || resizes) &&
+    if (may_fuse && (is_fused || resizes) && executor_of(self.device()).torch_version >= 216 &&
         (!self.is_contiguous() || any_out([](const Tensor& t) { return !t.is_contiguous(); }))) {
       return Reason::kTorchVersion;
     }

@@ -16,7 +16,12 @@ struct ZeroInPlace {
 
   explicit ZeroInPlace(Tensor& self) : self(self) {}
 
-  Route route() const { return fill_kernel_obstacle(self, 0); }
+  Route route() const {
+    if (const Obstacle obstacle = fill_kernel_obstacle(self, 0)) return obstacle;
+    const engine::Executor& executor = executor_of(self.device());
+    const bool has_memset = executor.torch_version >= 215 && self.numel() > 0 && self.is_non_overlapping_and_dense();
+    return has_memset && self.nbytes() < executor.tuning.fill.memset_bytes ? Reason::kNotFaster : Obstacle();
+  }
 
   Tensor& run() const {
     write_zeros(self);

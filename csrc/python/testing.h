@@ -26,6 +26,7 @@ inline void def_testing(py::module_ m) {
       .def_readwrite("observer", &Substitute::observer)
       .def_readwrite("is_dry_run", &Substitute::is_dry_run)
       .def_readwrite("saturates_e4m3", &Substitute::saturates_e4m3)
+      .def_readwrite("torch_version", &Substitute::torch_version)
       .def_readwrite("interpreter", &Substitute::interpreter)
       .def_readwrite("cpu_as_gpu", &Substitute::cpu_as_gpu)
       .def_readwrite("driver", &Substitute::driver)
@@ -40,6 +41,7 @@ inline void def_testing(py::module_ m) {
                                                                     : std::optional(wanted.cast<Substitute>()));
   });
   m.def("choices", &engine::choices);
+  m.def("variants", &engine::variants);
   m.def("thresholds", &engine::thresholds_of);
   m.def("size_thresholds", &engine::size_thresholds);
 }

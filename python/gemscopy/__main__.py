@@ -1,4 +1,4 @@
-"""Shows what was built, checks each op against aten, and on a GPU compares speeds."""
+"""Shows what was built, tries each named op, and on a GPU compares speeds."""
 
 import shlex
 import statistics
@@ -93,15 +93,21 @@ def show_plans() -> None:
 
 
 def main() -> int:
-    if _runner.run_command_line().cmake_dir:
+    options = _runner.run_command_line()
+    if options.cmake_dir:
         print(_native.PACKAGE / "cmake")
         return 0
     if _native.failure is not None:
         print(_native.failure, file=sys.stderr)  # the warning at import may have been filtered out
         return 1
     gemscopy.disable()  # or GEMSCOPY_ENABLE would compare us with ourselves
+    if options.check:
+        from ._check import check
+
+        return check(options.check_out, options.check_seed)
     record = _native.build_record()
-    print(f"gemscopy {gemscopy.__version__}, built for torch {record['torch']}; running on torch {torch.__version__}")
+    built_for = ", ".join(record["torch"])
+    print(f"gemscopy {gemscopy.__version__}, built for torch {built_for}; running on torch {torch.__version__}")
     print(f"GPU architectures: {', '.join(record['architectures'])}; compiled by Triton {record['triton']}")
     has_gpu = torch.cuda.is_available() and torch.version.hip is None
     lack = "No GPU found" if torch.version.hip is None else "This torch is built for ROCm, and the kernels for NVIDIA"
@@ -112,8 +118,9 @@ def main() -> int:
     else:
         print("\nOn a GPU, these copies would run as follows.")
         show_plans()
-    print("\nTo see what it saves in your own program:")
-    print(f"  {shlex.quote(sys.executable)} -m gemscopy --profile your_script.py")
+    command = f"{shlex.quote(sys.executable)} -m gemscopy"
+    print(f"\nTo compare every op with aten on your GPU:\n  {command} --check")
+    print(f"To see what it saves in your own program:\n  {command} --profile your_script.py")
     return 0 if all_equal else 1
 
 

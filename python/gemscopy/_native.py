@@ -1,7 +1,8 @@
-"""Loads the native library, or says once why it cannot."""
+"""Loads the native library for the torch in use, or says once why it cannot."""
 
 import importlib
 import json
+import sys
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -10,7 +11,10 @@ from typing import Any
 import torch
 
 PACKAGE = Path(__file__).parent
-REBUILD = "pip install --force-reinstall --no-deps --no-cache-dir <gemscopy's source folder, sdist or git URL>"
+REMEDY = (
+    "Install a wheel that holds this torch, or build for it: "
+    "pip install --force-reinstall --no-deps --no-cache-dir <gemscopy's source folder, sdist or git URL>"
+)
 REASON = "no_native_library"
 
 
@@ -21,9 +25,10 @@ def build_record() -> dict[str, Any]:
 
 def _load() -> Any:
     # Checked first, since another minor version fails on a missing symbol or, worse, does not.
-    built_for = build_record()["torch"]
-    if built_for.split(".")[:2] != torch.__version__.split(".")[:2]:
-        raise ImportError(f"it was built for torch {built_for}, but torch {torch.__version__} is installed")
+    built_for, series = build_record()["torch"], ".".join(torch.__version__.split(".")[:2])
+    if series not in built_for:
+        raise ImportError(f"it was built for torch {', '.join(built_for)}, but torch {torch.__version__} is installed")
+    sys.modules["gemscopy"].__path__.append(str(PACKAGE / "lib" / f"torch-{series}"))
     return importlib.import_module("gemscopy._C")
 
 
@@ -41,7 +46,5 @@ try:
     module: Any = _load()
 except (ImportError, OSError, ValueError, KeyError) as error:
     module = _Absent()
-    failure = (
-        f"gemscopy cannot load its native library: {error}. Its functions fall back to aten. Rebuild it: {REBUILD}"
-    )
+    failure = f"gemscopy cannot load its native library: {error}. Its functions fall back to aten. {REMEDY}"
     warnings.warn(failure, RuntimeWarning, stacklevel=2)

@@ -28,11 +28,16 @@ def enable(*, only: Names = None, exclude: Names = None) -> None:
     `only` and `exclude` choose ops by aten's names, such as "cat", and copies between the host and a GPU by "host".
     A name covers all of an op's forms. Without either, GEMSCOPY_EXCLUDE does.
     """
-    if only is None and exclude is None:
-        _native.module.enable()
-    else:
-        chosen = None if only is None else _names("only", only)
-        _native.module.enable_ops(chosen, [] if exclude is None else _names("exclude", exclude))
+    earlier = current_choice()
+    try:
+        if only is None and exclude is None:
+            _native.module.enable()
+        else:
+            chosen = None if only is None else _names("only", only)
+            _native.module.enable_ops(chosen, [] if exclude is None else _names("exclude", exclude))
+    except Warning:  # under -W error, torch raises a warning of C++ only once the switch is made
+        _restore(earlier)
+        raise
 
 
 def disable() -> None:
@@ -57,6 +62,10 @@ def current_choice() -> tuple[Names, Names] | None:
     return choice
 
 
+def _restore(choice: tuple[Names, Names] | None) -> None:
+    disable() if choice is None else _native.module.enable_ops(*choice)
+
+
 @contextlib.contextmanager
 def _switched(only: Names, exclude: Names) -> Iterator[None]:
     earlier = current_choice()
@@ -64,7 +73,7 @@ def _switched(only: Names, exclude: Names) -> Iterator[None]:
     try:
         yield
     finally:
-        disable() if earlier is None else _native.module.enable_ops(*earlier)
+        _restore(earlier)
 
 
 def override(*, only: Names = None, exclude: Names = None) -> "contextlib._GeneratorContextManager[None]":

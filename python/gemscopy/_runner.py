@@ -7,18 +7,26 @@ from pathlib import Path
 
 PROFILED_PROCESS, PROFILE_OUT = "GEMSCOPY_PROFILED_PROCESS", "GEMSCOPY_PROFILE_OUT"
 RANK_PROCESS = "GEMSCOPY_RANK_PROCESS"  # a rank's helpers inherit its RANK, and must not take its file
+TAKE_A_VALUE = ("--profile-out", "--check-out", "--check-seed")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m gemscopy",
         usage="%(prog)s [--profile] [--profile-out FILE] (script.py | -m module) [arguments]\n"
-        "       %(prog)s [--cmake-dir]",
-        description="Runs a program with the override on. Without one, shows what was built, checks each op against "
-        "aten, and on a GPU compares speeds.",
+        "       %(prog)s --check [--check-out FILE] [--check-seed SEED]\n"
+        "       %(prog)s [--version | --cmake-dir]",
+        description="Runs a program with the override on. Without one, shows what was built, tries each named op, "
+        "and on a GPU compares speeds.",
     )
     parser.add_argument("--profile", action="store_true", help="report at the end what the override saved")
     parser.add_argument("--profile-out", type=Path, metavar="FILE", help="also write that report as JSON")
+    parser.add_argument(
+        "--check", action="store_true", help="compare every op with aten on this GPU, in about two minutes"
+    )
+    parser.add_argument("--check-out", type=Path, metavar="FILE", help="also write the findings as JSON")
+    parser.add_argument("--check-seed", type=int, metavar="SEED", help="repeat only the call of this seed")
+    parser.add_argument("--version", action="version", version=f"gemscopy {sys.modules['gemscopy'].__version__}")
     parser.add_argument("--cmake-dir", action="store_true", help="print the folder that holds the CMake package")
     return parser
 
@@ -38,26 +46,28 @@ def run_command_line() -> argparse.Namespace:
     """Returns only if they name no program."""
     own: list[str] = []
     program = sys.argv[1:]
-    while program and (program[0].startswith(("--", "-h")) or own[-1:] == ["--profile-out"]):
+    while program and (program[0].startswith(("--", "-h")) or (own and own[-1] in TAKE_A_VALUE)):
         own.append(program.pop(0))
     parser = _parser()
     options = parser.parse_args([argument for argument in own if argument != "--"])
     out = options.profile_out
+    options.check = options.check or options.check_out is not None or options.check_seed is not None
+    for flag, path in (("--profile-out", out), ("--check-out", options.check_out)):
+        if path and (path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)):
+            parser.error(f"{flag} must be a file that can be written, but is {str(path)!r}")
     if not program:
         if options.profile or out:
             parser.error("give a script, or -m and a module, to profile")
         return options
-    if options.cmake_dir:
-        parser.error(f"--cmake-dir takes no program, but got {program[0]!r}")
-    if out and (out.is_dir() or not os.access(out.parent, os.W_OK)):
-        parser.error(f"--profile-out must be a file that can be written, but is {str(out)!r}")
+    if options.cmake_dir or options.check:
+        parser.error(f"{'--check' if options.check else '--cmake-dir'} takes no program, but got {program[0]!r}")
     if os.environ.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") != "1":
         print("gemscopy: with TORCH_DEVICE_BACKEND_AUTOLOAD=0 the program must import gemscopy", file=sys.stderr)
     os.environ["GEMSCOPY_ENABLE"] = "1"
     if options.profile or out:
         os.environ.pop(RANK_PROCESS, None)
         os.environ.update({PROFILED_PROCESS: str(os.getpid()), PROFILE_OUT: str(out.resolve()) if out else ""})
-        path = [str(Path(__file__).resolve().with_name("_exit_hook")), os.environ.get("PYTHONPATH")]
+        folders = [str(Path(__file__).resolve().with_name("_exit_hook")), os.environ.get("PYTHONPATH")]
         if not (sys.flags.ignore_environment or sys.flags.no_site):
-            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])

@@ -1,11 +1,14 @@
-"""The way in for the tests and the tuner. csrc/engine/runtime/testing.h says what can be substituted."""
+"""The way in for the tests, the tuner and --check. csrc/engine/runtime/testing.h says what can be substituted."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
+from ._inspect import stats
 from ._native import module
 from ._override import override
 
@@ -13,6 +16,8 @@ native = module.testing
 CHOICES: list[str] = native.choices()
 THRESHOLDS: dict[str, float] = native.thresholds(torch.device("cpu"))  # the H100's
 JOBS = list(dict.fromkeys(name.partition(".")[0] for name in CHOICES))
+VARIANTS: list[str] = native.variants()
+SCALES = (1, 64, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
 _SIZES: list[str] = native.size_thresholds()
 
 _in_force: dict[str, Any] = {}
@@ -42,14 +47,45 @@ def planned_as_larger(scale: float) -> contextlib.AbstractContextManager[None]:
     return substituted(thresholds=as_if_larger(scale)) if scale != 1 else contextlib.nullcontext()
 
 
-def plans_of(call: Callable[[], object], **changes: Any) -> list[Any]:
-    """The plans of a call under the override, none of which runs. testing.h lists what each has."""
+def plans_of(call: Callable[[], object], device: str = "cpu", **changes: Any) -> list[Any]:
+    """The plans of a call under the override, none of which runs. testing.h lists what each has.
+
+    The tensors of `device` are the GPU's, or pass for them.
+    """
     plans: list[Any] = []
-    with substituted(observer=plans.append, is_dry_run=True, **changes), override():
+    interpreter = (lambda launch: None) if device == "cpu" else None
+    with substituted(observer=plans.append, is_dry_run=True, interpreter=interpreter, **changes), override(exclude=[]):
         call()
     return plans
 
 
-def explanation_of(call: Callable[[], object], **changes: Any) -> str:
+def explanation_of(call: Callable[[], object], device: str = "cpu", **changes: Any) -> str:
     """Equal for two calls only if they do the same on the GPU."""
-    return "\n".join(plan.explanation for plan in plans_of(call, **changes))
+    return "\n".join(plan.explanation for plan in plans_of(call, device, **changes))
+
+
+@dataclass
+class Activity:
+    kernels: Counter[str] = field(default_factory=Counter)
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    calls: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def launches(self) -> int:
+        return self.kernels.total()
+
+    def ran(self, prefix: str) -> bool:
+        return self.launches > 0 and all(name.startswith(f"gemscopy_{prefix}") for name in self.kernels)
+
+
+@contextlib.contextmanager
+def activity() -> Iterator[Activity]:
+    """What gemscopy did inside the block, filled in when it ends."""
+    seen, before = Activity(), stats()
+    try:
+        yield seen
+    finally:
+        after = stats()
+        seen.kernels = Counter(after["kernels"]) - Counter(before["kernels"])
+        seen.fallbacks = Counter(after["fallbacks"]) - Counter(before["fallbacks"])
+        seen.calls = Counter(after["calls"]) - Counter(before["calls"])

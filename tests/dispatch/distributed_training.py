@@ -10,7 +10,7 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.nn.parallel import DistributedDataParallel
 
 import gemscopy
-from support.backends import activity
+from gemscopy._testing import activity
 
 
 def shard(model, device):

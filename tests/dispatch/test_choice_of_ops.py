@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import gemscopy
-from support.backends import activity
+from gemscopy._testing import activity
 from support.dispatcher import replaced_ops
 
 

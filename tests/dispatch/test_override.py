@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 
 import gemscopy
-from support.backends import activity, falls_back, on_kernels
+from gemscopy._testing import activity
+from support.backends import falls_back, on_kernels
 from support.processes import ROOT, WITH_SUPPORT, python, run
 from support.tensors import assert_same_tensor, foreign
 
@@ -197,8 +198,8 @@ def test_is_silent_and_may_be_left_on():
 
 
 @pytest.mark.gpu
-def test_host_copies_stay_with_aten():
-    with gemscopy.override(), falls_back("cross_device"):
+def test_small_host_copies_stay_with_aten():
+    with gemscopy.override(), falls_back("too_small"):
         assert torch.arange(4).cuda().cpu().tolist() == [0, 1, 2, 3]
         assert torch.empty(2, device="cuda").copy_(torch.tensor(3)).cpu().tolist() == [3, 3]
 

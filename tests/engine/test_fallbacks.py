@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import planned_as_larger
-from support.backends import SCALES, activity, falls_back, on_kernels, watched
+from gemscopy._testing import SCALES, activity, planned_as_larger
+from support.backends import falls_back, on_kernels, watched
 from support.tensors import assert_same_bits, foreign, noise, short
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse", "ignore:Casting complex", "ignore:.*quantize")

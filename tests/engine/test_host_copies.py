@@ -4,12 +4,12 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._random_calls.tensors import INTEGERS, Layout
-from gemscopy._testing import planned_as_larger, substituted
-from support.backends import activity, falls_back, on_kernels, storage_ranges
+from gemscopy._random_calls.tensors import INTEGERS, Layout, meta
+from gemscopy._testing import activity, planned_as_larger, substituted
+from support.backends import falls_back, on_kernels, storage_ranges
 from support.links import HOMES, threads
 from support.memory import program
-from support.tensors import CASTS, assert_same_bits, castable_noise, meta, noise
+from support.tensors import CASTS, assert_same_bits, castable_noise, noise
 
 ENGINE = "gemscopy_copy_engine"
 WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)

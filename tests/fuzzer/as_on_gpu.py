@@ -5,7 +5,9 @@ import re
 import torch
 from torch._prims_common import suggest_memory_format
 
-from support.oracle import storage_bytes
+from gemscopy._check.comparison import Oracle
+from gemscopy._check.outcome import storage_bytes
+from gemscopy._random_calls import indexing
 
 # The CPU may choose another memory format for their results, or resize them once more.
 LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|(reflection|replication)_pad|_?upsample_nearest")
@@ -73,3 +75,18 @@ def leave_versions_to_gpu(name, ours, theirs):
             for i, (tensor, facts) in enumerate(zip(outcome.tensors, outcome.facts["tensors"], strict=True)):
                 if tensor is outcome.tensors[-1]:
                     outcome.facts["tensors"][i] = (*facts[:2], None, *facts[3:])
+
+
+class CpuOracle(Oracle):
+    def function_for(self, trial, seen):
+        is_served_index = trial.name.startswith("index.") and seen.launches and not seen.fallbacks
+        return with_alike_indices(trial.function) if is_served_index else trial.function
+
+    def can_judge(self, trial, ours, theirs, seen):
+        if seen.launches and lacks_dtype(theirs):
+            return False
+        is_served = seen.launches and (not seen.fallbacks or trial.name in indexing.SERVED)
+        if is_served and ours.facts["error"] is None is theirs.facts["error"]:
+            amend(trial.name, trial.arguments[0], theirs)
+            leave_versions_to_gpu(trial.name, ours, theirs)
+        return True

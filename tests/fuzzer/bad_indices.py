@@ -12,9 +12,9 @@ import tempfile
 import torch
 
 import gemscopy
+from gemscopy._check.outcome import attempt
 from gemscopy._random_calls import OverrideDraw, function_of, indexing
 
-from . import override
 from .planning import varied_planning
 
 NAMES = [name for name in indexing.SERVED if not name.startswith(("masked", "where"))]
@@ -33,7 +33,7 @@ def is_refused(seed, device, most_elements, switch):
     function = function_of(name)
     try:
         with varied_planning(draw.rng):
-            outcome = override.attempt(function, arguments, buffers, draw.homes, "plain", device, switch)
+            outcome = attempt(function, arguments, buffers, draw.homes, "plain", device, switch)
         if device == "cuda":
             torch.cuda.synchronize()
         error = outcome.facts["error"]

@@ -5,14 +5,15 @@ import contextlib
 import torch
 
 import gemscopy
+from gemscopy._check.comparison import PAUSE
+from gemscopy._check.outcome import watched
 from gemscopy._random_calls import OverrideDraw
 from gemscopy._random_calls.host import host_call
 from gemscopy._random_calls.tensors import ODD_DTYPES, OPAQUE
-from support.backends import activity
+from gemscopy._testing import activity
 from support.links import bytes_of, link_on, threads
 from support.tensors import assert_same_bits, castable_noise, noise
 
-from .override import PAUSE, watched
 from .planning import varied_planning
 
 
@@ -45,7 +46,7 @@ def attempt(link, call, pairs, buffers, home, is_upload, non_blocking, is_held):
             else:
                 results[i] = torch.from_numpy(memory.copy()).view(host.dtype)
     link.finish()
-    return results, versions, len(seen["warnings"]) > 0, seen["peak"]
+    return results, versions, len(seen.warnings) > 0, seen.peak_bytes
 
 
 def run_case(seed, device, most_elements, planning=varied_planning):

@@ -1,7 +1,6 @@
 """Makes the planner take other ways than its rules would, none of which may change a result."""
 
-from gemscopy._testing import CHOICES, THRESHOLDS, as_if_larger, substituted
-from support.backends import SCALES
+from gemscopy._testing import CHOICES, SCALES, THRESHOLDS, as_if_larger, substituted
 
 
 def perturbed(rng, scale, most=8):

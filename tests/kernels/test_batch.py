@@ -6,7 +6,8 @@ import pytest
 import torch
 
 import gemscopy
-from support.backends import SCALES, on_kernels, written_once
+from gemscopy._testing import SCALES
+from support.backends import on_kernels, written_once
 from support.tensors import assert_same_bits, noise
 
 

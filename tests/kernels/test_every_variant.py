@@ -4,7 +4,6 @@ The families that only the override uses have files of their own that do the sam
 """
 
 import functools
-import itertools
 import re
 
 import pytest
@@ -12,49 +11,11 @@ import torch
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
-from gemscopy._random_calls.tensors import Layout
-from gemscopy._testing import planned_as_larger
-from support.backends import SCALES, on_kernels
-from support.tensors import BY_WIDTH, CASTS, assert_same_bits, castable_noise, meta
-
-
-def padded(*shape):
-    """A view whose dimensions do not merge."""
-    return meta(*(size + 16 for size in shape[:1]), *(size + 1 for size in shape[1:-1]), shape[-1] + 16)[
-        tuple(slice(size) for size in shape)
-    ]
-
-
-def candidate_layouts():
-    """Pairs of destination and source, small ones first."""
-    sources = [meta(1027), meta(9, 31)[:, ::2], meta(36001, 2)[:, 0]]
-    for rank, inner in itertools.product((3, 6), (32, 16, 257, 1031)):
-        sources.append(padded(*[2] * (rank - 2), 2**17 // inner >> (rank - 1) if inner > 32 else 5, inner))
-    sources += [
-        meta(600, 67)[:, 1:],
-        meta(401, 135)[:, 2:],
-        padded(3, 3, 3, 3, 451, 2)[..., 0],
-        meta(6, 6, 6, 6, 61, 2)[:5, :5, :5, :5, 1:, 0],
-        padded(5, 3, 3, 1001, 3).mT,
-    ]
-    sources += [meta(3, 12001).T, meta(20, 3, 601).mT, padded(20, 9, 3, 71).mT, padded(3, 3, 3, 9, 3, 71).mT]
-    for rows, columns in (
-        (192, 192),
-        (128, 256),
-        (32, 1024),
-        (1024, 32),
-        (131, 267),
-        (333, 101),
-        (441, 125),
-        (441, 31),
-    ):
-        sources.append(meta(rows, columns).T)
-    sources += [meta(1025, 30).T, meta(125, 301).T]
-    sources += [meta(9001, 7).T, meta(9001, 13).T, padded(9, 9, 9, 9, 7, 2)[..., 0]]
-    sources += [padded(3, 3, 173, 31).mT, meta(141, 1999, 5)[..., 0].T, meta(85, 87, 5).transpose(0, 1)]
-    for src in sorted(sources, key=torch.numel):
-        yield Layout.dense(src.shape), Layout.of(src)
-        yield Layout.of(src), Layout.dense(src.shape)
+from gemscopy._check.variant_calls import copy_layouts
+from gemscopy._random_calls.tensors import BY_WIDTH, Layout, meta
+from gemscopy._testing import SCALES, planned_as_larger
+from support.backends import on_kernels
+from support.tensors import CASTS, assert_same_bits, castable_noise
 
 
 def dtype_pairs(variant):
@@ -90,7 +51,7 @@ def named(variant):
 def test_copy_variant(kernels, variant):
     cases = (
         (dst, src, pair, scale)
-        for dst, src in candidate_layouts()
+        for dst, src in copy_layouts()
         for pair in dtype_pairs(variant)[: 1 if variant.casts else None]
         for scale in SCALES
         if planned_kernel(dst, src, pair[1], pair[0], scale) == variant.name

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._random_calls.tensors import CASTABLE, COMPLEX, OTHER_FLOAT8, Layout
-from gemscopy._testing import substituted
-from support.backends import SCALES, on_kernels
-from support.tensors import BY_WIDTH, assert_same_bits, meta, noise, short
+from gemscopy._random_calls.tensors import BY_WIDTH, CASTABLE, COMPLEX, OTHER_FLOAT8, Layout, meta
+from gemscopy._testing import SCALES, substituted
+from support.backends import on_kernels
+from support.tensors import assert_same_bits, noise, short
 
 u8, f16, bf16, f32, i64 = torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.int64
 SMALL, MEDIUM, LARGE = SCALES

@@ -9,11 +9,12 @@ import torch.nn.functional as F
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
-from gemscopy._testing import planned_as_larger, substituted
-from support.backends import SCALES, activity, on_kernels, storage_ranges, written_once
+from gemscopy._random_calls.tensors import BY_WIDTH
+from gemscopy._testing import SCALES, activity, planned_as_larger, substituted
+from support.backends import on_kernels, storage_ranges, written_once
 from support.memory import program
 from support.processes import WITH_SUPPORT, python
-from support.tensors import BY_WIDTH, assert_same_bits, noise
+from support.tensors import assert_same_bits, noise
 
 LARGE = SCALES[-1]
 

@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 
 import gemscopy
-from gemscopy._testing import planned_as_larger
-from support.backends import SCALES, on_kernels, written_once
+from gemscopy._testing import SCALES, planned_as_larger
+from support.backends import on_kernels, written_once
 from support.oracle import storage_bytes
 from support.tensors import assert_same_bits, assert_same_tensor, noise
 

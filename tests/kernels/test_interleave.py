@@ -4,8 +4,10 @@ import pytest
 import torch
 
 from aot_kernels.compiler.variants import VARIANTS
-from support.backends import SCALES, written_once
-from support.tensors import BY_WIDTH, assert_same_bits, noise
+from gemscopy._random_calls.tensors import BY_WIDTH
+from gemscopy._testing import SCALES
+from support.backends import written_once
+from support.tensors import assert_same_bits, noise
 
 
 def check(call, sources, family="interleave"):

@@ -5,10 +5,11 @@ import torch
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
-from gemscopy._testing import planned_as_larger
-from support.backends import SCALES, on_kernels, storage_ranges, written_once
+from gemscopy._random_calls.tensors import BY_WIDTH
+from gemscopy._testing import SCALES, planned_as_larger
+from support.backends import on_kernels, storage_ranges, written_once
 from support.memory import program
-from support.tensors import BY_WIDTH, assert_same_bits, noise
+from support.tensors import assert_same_bits, noise
 
 LARGE = SCALES[-1]
 # Each takes a tensor of 5 x 7 x n.

@@ -7,9 +7,10 @@ import torch.nn.functional as F
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
 from fuzzer.as_on_gpu import nearest
-from gemscopy._testing import planned_as_larger, substituted
-from support.backends import SCALES, activity, falls_back, on_kernels, written_once
-from support.tensors import BY_WIDTH, assert_same_bits, noise
+from gemscopy._random_calls.tensors import BY_WIDTH
+from gemscopy._testing import SCALES, activity, planned_as_larger, substituted
+from support.backends import falls_back, on_kernels, written_once
+from support.tensors import assert_same_bits, noise
 
 aten = torch.ops.aten
 

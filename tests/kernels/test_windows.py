@@ -6,8 +6,8 @@ import torch.nn.functional as F
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
-from gemscopy._testing import planned_as_larger
-from support.backends import SCALES, falls_back, on_kernels, written_once
+from gemscopy._testing import SCALES, planned_as_larger
+from support.backends import falls_back, on_kernels, written_once
 from support.tensors import assert_same_bits, noise
 
 DTYPES = {1: torch.bool, 2: torch.float16, 4: torch.float32, 8: torch.float64, 16: torch.complex128}

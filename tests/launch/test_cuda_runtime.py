@@ -8,10 +8,10 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._random_calls.tensors import Layout
+from gemscopy._random_calls.tensors import Layout, meta
 from support.backends import on_kernels
 from support.processes import WITH_SUPPORT, python
-from support.tensors import meta, noise
+from support.tensors import noise
 
 pytestmark = pytest.mark.gpu
 

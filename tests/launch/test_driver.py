@@ -165,10 +165,11 @@ def test_ptx_loads_on_first_use_unless_the_driver_is_eager(stand_in, is_eager):
 
 
 @pytest.mark.parametrize(
-    ("arch", "cubin"), [(86, "8.0"), (87, "8.7"), (89, "8.0"), (103, "10.0"), (110, None), (121, "12.0"), (130, None)]
+    ("arch", "cubin"),
+    [(86, "8.0"), (87, "8.7"), (89, "8.0"), (101, None), (103, "10.0"), (110, "11.0"), (121, "12.0"), (130, None)],
 )
 def test_which_image_a_gpu_gets(stand_in, arch, cubin):
-    done = stand_in(0, ARCH_0=arch)
+    done = stand_in(0, ARCH_0=arch, VERSION=13040)
     if cubin in BUILT or "8.0 PTX" in BUILT:
         assert done.log[1] == f"load {'cubin' if cubin in BUILT else 'ptx'} in context 1"
     else:

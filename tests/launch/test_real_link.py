@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import gemscopy
-from support.backends import activity, falls_back, on_kernels
+from gemscopy._testing import activity
+from support.backends import falls_back, on_kernels
 from support.links import RealLink, in_new_process, load_kernels, threads
 from support.processes import python
 

@@ -6,7 +6,8 @@ import torch.autograd.forward_ad as forward_ad
 from torch.autograd import gradcheck, gradgradcheck
 
 import gemscopy
-from support.backends import activity, on_kernels
+from gemscopy._testing import activity
+from support.backends import on_kernels
 from support.derivatives import FUNCTIONS, OURS_ONLY
 
 O = torch.ops.gemscopy  # noqa: E741

@@ -6,9 +6,9 @@ import torch
 import gemscopy
 from fuzzer import bad_indices, host, named, override
 from fuzzer.run import run_seeds
+from gemscopy._check import comparison
 from gemscopy._random_calls import NAMED, SERVED, TimedDraw, timed_call
-from gemscopy._testing import plans_of
-from support.backends import activity
+from gemscopy._testing import activity, plans_of
 from support.dispatcher import replaced_ops
 
 
@@ -76,7 +76,7 @@ def test_the_override_mode_notices_a_wrong(monkeypatch, spoil):
         return result
 
     monkeypatch.setattr(override, "NAMES", ["clone.default"])
-    monkeypatch.setattr(override, "function_of", lambda name, is_boxed: clone)
+    monkeypatch.setattr(comparison, "function_of", lambda name, is_boxed: clone)
     assert run_seeds(override.run_case, range(40), "cpu", 100)[1]
 
 

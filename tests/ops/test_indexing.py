@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch._subclasses import FakeTensorMode
 
 import gemscopy
-from support.backends import activity, on_kernels
+from gemscopy._testing import activity
+from support.backends import on_kernels
 from support.tensors import assert_same_tensor
 
 

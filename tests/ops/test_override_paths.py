@@ -7,7 +7,8 @@ import torch
 
 import gemscopy
 from gemscopy._random_calls.tensors import CASTABLE
-from support.backends import activity, falls_back, on_kernels
+from gemscopy._testing import activity
+from support.backends import falls_back, on_kernels
 from support.tensors import CASTS, assert_same_bits, castable_noise, foreign, short
 
 pytestmark = pytest.mark.gpu

@@ -17,8 +17,8 @@ from fuzzer.planning import perturbed
 from gemscopy._random_calls import SERVED, Draw, TimedDraw, copying, timed_call
 from gemscopy._random_calls.host import host_call
 from gemscopy._random_calls.tensors import CASTABLE
-from gemscopy._testing import CHOICES, JOBS, THRESHOLDS, as_if_larger, explanation_of, plans_of, substituted
-from support.backends import activity, on_kernels
+from gemscopy._testing import CHOICES, JOBS, THRESHOLDS, activity, as_if_larger, explanation_of, plans_of, substituted
+from support.backends import on_kernels
 from support.links import link_on, threads
 from support.tensors import has_kernel
 
@@ -122,10 +122,10 @@ def fuzz(run_case, seed, device, **changes):
 def test_every_choice_is_right_wherever_it_is_possible(kernels, job):
     wanted = dict.fromkeys(of_job(job, CHOICES), 60 if kernels.name == "cuda" else 5)
     for seed in range(2000 * max(wanted.values())):
-        draw, name, arguments = override.draw_call(seed, 4000)
-        if not reaches(name, job):
+        trial = override.draw_trial(seed, kernels.device, 4000)
+        if not reaches(trial.name, job):
             continue
-        call = timed_call(name, arguments, draw.make_buffers("cpu"))
+        call = timed_call(trial.name, trial.arguments, trial.draw.make_buffers("cpu"))
         for choice in [choice for choice, count in wanted.items() if count]:
             if is_forced(call, choice):
                 wanted[choice] -= any(p.is_forced for p in fuzz(override.run_case, seed, kernels.device, choice=choice))
@@ -216,7 +216,7 @@ def host_calls(job):
 
 def outcome_of(call, thresholds, choice):
     with activity() as seen:
-        return explanation_of(call, thresholds=thresholds, choice=choice), seen
+        return explanation_of(call, thresholds=thresholds, choice=choice, torch_version=216), seen
 
 
 def deciding(job, names, call, rng):

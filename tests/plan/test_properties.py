@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 import gemscopy
 from fuzzer.named import copy_through_a_temporary
-from gemscopy._random_calls.tensors import CASTABLE, Layout
-from support.backends import SCALES, launches_go_to, on_kernels, storage_ranges
+from gemscopy._random_calls.tensors import BY_WIDTH, CASTABLE, Layout
+from gemscopy._testing import SCALES
+from support.backends import launches_go_to, on_kernels, storage_ranges
 from support.interpreter import run_launch
 from support.memory import program
-from support.tensors import BY_WIDTH, assert_same_bits, has_kernel, noise
+from support.tensors import assert_same_bits, has_kernel, noise
 
 
 def examples(count):

@@ -14,10 +14,10 @@ import gemscopy
 from gemscopy._profiler import arguments, gpu_clock, recorder, replay, scratch
 from gemscopy._profiler.gpu_clock import Busy
 from gemscopy._random_calls import SERVED, TimedDraw, timed_call
-from support.backends import activity
+from gemscopy._random_calls.tensors import meta
+from gemscopy._testing import activity
 from support.links import BUILT_ARCH
 from support.processes import WITH_SUPPORT, python
-from support.tensors import meta
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,8 @@ from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import gemscopy
-from support.backends import activity, falls_back
+from gemscopy._testing import activity
+from support.backends import falls_back
 from support.processes import ROOT, python, run
 from support.programs import PROGRAMS, Everything
 
@@ -188,7 +189,7 @@ def test_without_the_native_library(tmp_path, fault):
     package = tmp_path / "gemscopy"
     shutil.copytree(Path(gemscopy.__file__).parent, package, ignore=shutil.ignore_patterns("lib", "__pycache__"))
     if fault == "other_torch":
-        (package / "build.json").write_text(json.dumps({"torch": "2.10.0", "architectures": []}))
+        (package / "build.json").write_text(json.dumps({"torch": ["2.9", "2.10"], "architectures": []}))
     source = """
         import json, torch, gemscopy
         from support.programs import PROGRAMS
@@ -204,5 +205,5 @@ def test_without_the_native_library(tmp_path, fault):
     assert results == {name: PROGRAMS[name](torch.arange(48.0).view(6, 8)).tolist() for name in results}
     assert list(stats["fallbacks"]) == ["no_native_library"] and "no_native_library" in explained
     assert done.stderr.count("cannot load its native library") == 1 and "pip install --force-reinstall" in done.stderr
-    why = f"built for torch 2.10.0, but torch {torch.__version__}" if fault == "other_torch" else "libgemscopy.so"
+    why = f"built for torch 2.9, 2.10, but torch {torch.__version__}" if fault == "other_torch" else "gemscopy._C"
     assert why in done.stderr

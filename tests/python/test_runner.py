@@ -41,6 +41,9 @@ def test_a_program_runs_as_under_plain_python(tmp_path, program, ending):
         (["--profile-out", "missing/out.json", "program.py"], "missing/out.json"),
         (["--profil", "program.py"], "--profil"),
         (["--cmake-dir", "program.py"], "takes no program"),
+        (["--check", "program.py"], "--check takes no program"),
+        (["--check-out", "missing/out.json"], "--check-out must be a file that can be written"),
+        (["--check-seed", "one"], "invalid int value: 'one'"),
     ],
 )
 def test_wrong_arguments(tmp_path, arguments, message):
@@ -140,3 +143,7 @@ def test_workers_that_use_the_gpu_are_profiled(tmp_path, method):
     (path,) = tmp_path.glob("out.pid*.json")
     report = json.loads(path.read_text())
     assert "flip" in {row["op"] for row in report["ops"]} and report["gpu_seconds"] > 0
+
+
+def test_version():
+    assert run(sys.executable, "-m", "gemscopy", "--version").stdout == f"gemscopy {gemscopy.__version__}\n"

@@ -1,44 +1,17 @@
 """The three ways in which a test can run the ops, and checks of which way they took."""
 
 import contextlib
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 
 import gemscopy
-from gemscopy._testing import planned_as_larger, substituted
+from gemscopy._testing import activity, planned_as_larger, substituted
 
 from .memory import program
 from .tensors import assert_same_bits, castable_noise, noise
 
-SCALES = (1, 64, 4096)  # for `planned_as_larger`: they make 2^15 elements a small, a medium and a large copy
 GUARD = 64  # elements past the end of a destination that must stay as they are
-
-
-@dataclass
-class Activity:
-    kernels: Counter = field(default_factory=Counter)
-    fallbacks: Counter = field(default_factory=Counter)
-
-    @property
-    def launches(self):
-        return self.kernels.total()
-
-    def ran(self, prefix):
-        return self.launches > 0 and all(name.startswith(f"gemscopy_{prefix}") for name in self.kernels)
-
-
-@contextlib.contextmanager
-def activity():
-    """What gemscopy did inside the block, filled in when it ends."""
-    seen, before = Activity(), gemscopy.stats()
-    try:
-        yield seen
-    finally:
-        after = gemscopy.stats()
-        seen.kernels = Counter(after["kernels"]) - Counter(before["kernels"])
-        seen.fallbacks = Counter(after["fallbacks"]) - Counter(before["fallbacks"])
 
 
 @contextlib.contextmanager

@@ -6,12 +6,10 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
-from .backends import activity
+from gemscopy._check.outcome import storage_bytes
+from gemscopy._testing import activity
+
 from .tensors import assert_same_bits, assert_same_tensor
-
-
-def storage_bytes(tensor):
-    return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
 
 
 def geometry(tensor):

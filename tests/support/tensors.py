@@ -6,9 +6,6 @@ import torch
 
 from gemscopy._random_calls.tensors import CASTABLE, INTEGERS
 
-BY_WIDTH = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.int64, 16: torch.complex128}
-
-
 ROUNDS_DOUBLES_ONCE = torch.tensor(1 + 2**-8 + 2**-30, dtype=torch.float64).bfloat16().item() != 1
 
 
@@ -64,11 +61,6 @@ def assert_same_tensor(actual, expected, any_nan=False):
     assert_same_bits(actual, expected, any_nan)
     assert actual.stride() == expected.stride()
     assert (actual.is_conj(), actual.is_neg()) == (expected.is_conj(), expected.is_neg())
-
-
-def meta(*shape):
-    """Slice or permute this to describe a layout."""
-    return torch.empty(shape, device="meta")
 
 
 def foreign(tensor):

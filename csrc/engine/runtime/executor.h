@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <torch/headeronly/version.h>
 
 #include "engine/runtime/stats.h"
 #include "launch/driver.h"
@@ -22,6 +23,8 @@ struct Executor {
   // Only testing.h sets these. The observer gets each plan, explained, before it runs. A dry run ends there.
   std::function<void(const plan::Plan&)> observer;
   bool is_dry_run = false;
+  // 211 for torch 2.11, whose kernels the override then follows.
+  int torch_version = 100 * TORCH_VERSION_MAJOR + TORCH_VERSION_MINOR;
 
   // Once this has returned, the plan cannot be declined any more.
   void prepare(const plan::Plan& plan) const;

@@ -57,7 +57,7 @@ struct Substitution {
       const auto [entry, is_new] = gpus_for_the_cpu.try_emplace({wanted.driver, *ordinal});
       if (is_new) entry->second = executor_on_gpu(launch::driver_in(wanted.driver), *ordinal, kWithoutTorch);
       executor = entry->second;
-    } else if ((wanted.interpreter || wanted.is_dry_run) && device.is_cpu()) {
+    } else if (wanted.interpreter && device.is_cpu()) {
       executor.obstacle = std::nullopt;
       executor.load = [](const plan::Plan&) {};
       executor.launch = [this](const plan::Plan& plan) {
@@ -72,6 +72,7 @@ struct Substitution {
     executor.is_dry_run = wanted.is_dry_run;
     adjust(executor.tuning, wanted);
     executor.saturates_e4m3 = wanted.saturates_e4m3.value_or(executor.saturates_e4m3);
+    executor.torch_version = wanted.torch_version.value_or(executor.torch_version);
     return executor;
   }
 };
@@ -100,6 +101,12 @@ const Executor& substitute_executor_of(c10::Device device) {
 std::vector<std::string> choices() {
   std::vector<std::string> names;
   plan::Tuning::for_each_choice([&](const std::string& name, const void*) { names.push_back(name); });
+  return names;
+}
+
+std::vector<std::string> variants() {
+  std::vector<std::string> names;
+  for (const plan::Variant& variant : plan::all_variants()) names.push_back(variant.name);
   return names;
 }
 

@@ -1,4 +1,4 @@
-// The one way in for the tests and the tuner, as gemscopy._C.testing. It is not public.
+// The one way in for the tests, the tuner and --check, as gemscopy._C.testing. It is not public.
 //
 // They put other executors in the place of the real ones. Ops are then called as usual, but their plans can be looked
 // at, made with other thresholds or a forced choice, and run without a GPU.
@@ -31,10 +31,11 @@ struct Substitute {
   // Names are as in "copy.group_rows" and "copy.box". The choice is taken wherever it is possible.
   NamedThresholds thresholds;
   std::optional<std::string> choice;
-  // Gets every plan before it runs. In a dry run none does, and CPU tensors pass for those of a GPU.
+  // Gets every plan before it runs. In a dry run none does.
   std::function<void(const PlanRecord&)> observer;
   bool is_dry_run = false;
   std::optional<bool> saturates_e4m3;
+  std::optional<int> torch_version;
 
   // CPU tensors pass for those of a GPU, whose launches go to this function...
   std::function<void(const LaunchRecord&)> interpreter;
@@ -52,6 +53,7 @@ struct Substitute {
 // Without a value, the real executors come back. Call it only while no op runs.
 void substitute(std::optional<Substitute> wanted);
 std::vector<std::string> choices();
+std::vector<std::string> variants();
 NamedThresholds thresholds_of(c10::Device device);
 // Those that are sizes of a job, so that dividing them plans it as a larger one.
 std::vector<std::string> size_thresholds();

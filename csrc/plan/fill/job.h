@@ -7,7 +7,8 @@ namespace gemscopy::plan {
 
 #define GEMSCOPY_LIST(X)                                                                  \
   X(ragged_row_bytes, kFixed, 128) /* a shorter unaligned row is mostly partial stores */ \
-  X(widest_ragged_element, kFixed, 4)
+  X(widest_ragged_element, kFixed, 4)                                                     \
+  X(memset_bytes, kFixed, 64 << 10) /* below this, a memset starts sooner than a kernel */
 GEMSCOPY_THRESHOLDS(FillThresholds, GapLeadThresholds);
 #undef GEMSCOPY_LIST
 

@@ -60,7 +60,7 @@ def _gpu_seconds(call: Callable[[], object]) -> float:
     return float(min(times))
 
 
-def _written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
+def written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
     name, self = op._schema.name.removeprefix("aten::"), named.get("self")
     if not isinstance(self, Tensor) or name not in ("_index_put_impl_", "scatter_", "index_copy_", "index_fill_"):
         return sum(tensor.nbytes for tensor in leaves(named.get("out", self) if result is None else result, Tensor))
@@ -81,7 +81,7 @@ def _time(call: Call, crosses_link: bool, is_wall_time: bool) -> Timing:
     named = {formal.name: value for formal, value in zip(formals, values, strict=True)}
     keywords = {formal.name: named[formal.name] for formal in formals if formal.kwarg_only}
     run = functools.partial(call.op, *values[: len(values) - len(keywords)], **keywords)
-    written = _written_bytes(call.op, named, run())
+    written = written_bytes(call.op, named, run())
 
     def clock() -> float:
         if call.had_new_pages:

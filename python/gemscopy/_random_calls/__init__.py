@@ -1,4 +1,4 @@
-"""One generator of random calls for each op. The fuzzer, the never-slower sweep and the tuner share them.
+"""One generator of random calls for each op. --check, the fuzzer, the never-slower sweep and the tuner share them.
 
 A generator asks a `Draw` for its shapes, layouts and numbers, and returns arguments in which specs stand for tensors.
 The kind of draw decides whether those are edge cases and errors, or what programs pass.
@@ -14,7 +14,18 @@ from . import copying, indexing, rearranging
 from .draw import Arguments, Draw, Generator, OverrideDraw, TimedDraw
 from .tensors import Spec
 
-__all__ = ["NAMED", "SERVED", "Draw", "OverrideDraw", "Spec", "TimedDraw", "function_of", "overload_of", "timed_call"]
+__all__ = [
+    "NAMED",
+    "SERVED",
+    "Draw",
+    "OverrideDraw",
+    "Spec",
+    "TimedDraw",
+    "describe",
+    "function_of",
+    "overload_of",
+    "timed_call",
+]
 
 # By overload: the aten ops that the override serves, and the ops of torch.ops.gemscopy.
 SERVED: dict[str, Generator] = {**copying.BOTH, **copying.SERVED, **rearranging.SERVED, **indexing.SERVED}
@@ -39,3 +50,12 @@ def timed_call(name: str, arguments: Arguments, buffers: list[torch.Tensor]) -> 
     """The call of a served op, on views of these buffers."""
     args, kwargs = tree_map_only(Spec, lambda spec: spec.view(buffers), arguments)
     return partial(function_of(name), *args, **kwargs)
+
+
+def describe(value: object) -> str:
+    if isinstance(value, torch.Tensor):
+        dtype = str(value.dtype).removeprefix("torch.")
+        return f"{'host ' * value.is_cpu}{dtype}{list(value.shape)}:{list(value.stride())}"
+    if isinstance(value, list):
+        return f"{len(value)} like {describe(value[0])}" if len(value) > 6 else f"[{', '.join(map(describe, value))}]"
+    return str(value)

@@ -27,11 +27,12 @@ class Draw:
     def __init__(self, seed: int, most_elements: int) -> None:
         self.seed, self.rng = seed, random.Random(seed)
         self.buffers: list[tuple[torch.dtype, int]] = []  # with their lengths
-        self.homes: dict[int, str] = {}  # of the buffers that are in "foreign" or "host" memory
+        self.homes: dict[int, str] = {}  # of the buffers that are in "foreign", "host" or "pinned" memory
         self.contents: dict[Spec, Values] = {}  # of index tensors
         self.most: float = self.rng.choice([60, 3000, most_elements])
         self.multiple = self.rng.choice([1, 1, 4, 16])
         self.usual_dtype = self.rng.choice(CASTABLE * 3 + COMPLEX)
+        self.oddness = 0.0  # the chance that a tensor has such a home, or a lazy bit
         self.packing: Literal["contiguous", "dense"] | None = None  # of nearly all tensors
 
     def chance(self, probability: float) -> bool:

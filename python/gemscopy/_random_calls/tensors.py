@@ -18,8 +18,14 @@ OTHER_FLOAT8 = [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz, torch.float8_e8m0f
 # To cast one of these is a device-side assert.
 OPAQUE = [torch.bits8, torch.bits16, torch.float4_e2m1fn_x2, torch.uint4]  # type: ignore[attr-defined]
 ODD_DTYPES = [torch.complex32, *OTHER_FLOAT8, *OPAQUE]
+BY_WIDTH = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.int64, 16: torch.complex128}
 
 Shape = tuple[int, ...]
+
+
+def meta(*shape: int) -> Tensor:
+    """Slice or permute this to describe a layout."""
+    return torch.empty(shape, device="meta")
 
 
 def with_size(shape: Shape, dim: int, size: int) -> Shape:

@@ -5,10 +5,6 @@ if(TARGET gemscopy::gemscopy)
 endif()
 
 get_filename_component(_gemscopy_root "${CMAKE_CURRENT_LIST_DIR}/.." ABSOLUTE)
-file(READ "${_gemscopy_root}/build.json" _gemscopy_build)
-string(REGEX MATCH "\"torch\": \"([0-9]+)\\.([0-9]+)" _gemscopy_build "${_gemscopy_build}")
-set(_gemscopy_major "${CMAKE_MATCH_1}")
-set(_gemscopy_minor "${CMAKE_MATCH_2}")
 
 if(NOT GEMSCOPY_TORCH_ROOT)
   get_filename_component(GEMSCOPY_TORCH_ROOT "${_gemscopy_root}/../torch" ABSOLUTE)
@@ -22,13 +18,18 @@ if(NOT EXISTS "${GEMSCOPY_TORCH_ROOT}/lib/libtorch_cpu.so")
 endif()
 
 set(_gemscopy_version_header "${GEMSCOPY_TORCH_ROOT}/include/torch/headeronly/version.h")
-set(_gemscopy_found_version "")
+set(_gemscopy_torch "")
 if(EXISTS "${_gemscopy_version_header}")
-  file(READ "${_gemscopy_version_header}" _gemscopy_found_version)
+  file(READ "${_gemscopy_version_header}" _gemscopy_torch)
+  string(REGEX REPLACE ".*define TORCH_VERSION_MAJOR ([0-9]+).*define TORCH_VERSION_MINOR ([0-9]+).*" "torch-\\1.\\2"
+    _gemscopy_torch "${_gemscopy_torch}")
 endif()
-if(NOT _gemscopy_found_version MATCHES "TORCH_VERSION_MAJOR ${_gemscopy_major}\n.*TORCH_VERSION_MINOR ${_gemscopy_minor}\n")
+set(_gemscopy_library "${_gemscopy_root}/lib/${_gemscopy_torch}/libgemscopy.so")
+if(NOT EXISTS "${_gemscopy_library}")
+  file(GLOB _gemscopy_built RELATIVE "${_gemscopy_root}/lib" "${_gemscopy_root}/lib/torch-*")
+  list(JOIN _gemscopy_built " or " _gemscopy_built)
   set(gemscopy_FOUND FALSE)
-  set(gemscopy_NOT_FOUND_MESSAGE "gemscopy was built for torch ${_gemscopy_major}.${_gemscopy_minor}, which is not in \
+  set(gemscopy_NOT_FOUND_MESSAGE "gemscopy was built for ${_gemscopy_built}, which is not in \
 '${GEMSCOPY_TORCH_ROOT}'. Set GEMSCOPY_TORCH_ROOT to the folder that holds its include and lib.")
   return()
 endif()
@@ -36,7 +37,7 @@ endif()
 # libgemscopy registers its ops, and libtorch_cuda its backend, when they load. A program may name no
 # symbol of either, so the linker must keep them even under --as-needed. CMake passes a flag on as it
 # is, so the paths in this one need quotes of their own.
-set(_gemscopy_kept "${_gemscopy_root}/lib/libgemscopy.so")
+set(_gemscopy_kept "${_gemscopy_library}")
 if(EXISTS "${GEMSCOPY_TORCH_ROOT}/lib/libtorch_cuda.so")
   list(APPEND _gemscopy_kept "${GEMSCOPY_TORCH_ROOT}/lib/libtorch_cuda.so")
 endif()
@@ -44,7 +45,7 @@ list(JOIN _gemscopy_kept "," _gemscopy_kept)
 
 add_library(gemscopy::gemscopy SHARED IMPORTED)
 set_target_properties(gemscopy::gemscopy PROPERTIES
-  IMPORTED_LOCATION "${_gemscopy_root}/lib/libgemscopy.so"
+  IMPORTED_LOCATION "${_gemscopy_library}"
   IMPORTED_SONAME libgemscopy.so
   INTERFACE_COMPILE_FEATURES cxx_std_20)
 target_include_directories(gemscopy::gemscopy INTERFACE "${_gemscopy_root}/include" "${GEMSCOPY_TORCH_ROOT}/include"
