@@ -58,6 +58,7 @@ const Tensor& first_off_host(const Tensor& a, const Tensor& b, const Tensor& c) 
 
 struct Where : Body {
   std::array<Tensor, 3> operands;  // the condition, and the two sources
+  std::array<Source, 2> sources;
 
   Where(const Tensor& condition, const Tensor& self, const Tensor& other)
       : Body(first_off_host(condition, self, other)), operands{condition, self, other} {
@@ -80,6 +81,7 @@ struct Where : Body {
     for (Tensor& source : std::span(operands).subspan(1)) {
       if (source.scalar_type() != dtype) source = source.to(dtype);
     }
+    sources = {source_on(like.device(), operands[1]), source_on(like.device(), operands[2])};
     const Geometry seen[] = {Geometry(operands[0]), Geometry(operands[1]), Geometry(operands[2])};
     strides = elementwise_strides(sizes, seen);
     // aten resizes an empty result, and then sets its strides, unless all operands are channels-last.
@@ -89,9 +91,7 @@ struct Where : Body {
         }));
   }
 
-  void write(const Tensor& dst) const {
-    run_where(dst, operands[0], source_on(dst.device(), operands[1]), source_on(dst.device(), operands[2]));
-  }
+  void write(const Tensor& dst) const { run_where(dst, operands[0], sources[0], sources[1]); }
 };
 
 using namespace at::_ops;

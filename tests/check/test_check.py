@@ -44,9 +44,7 @@ def test_it_passes_with_a_slow_op_and_whatever_the_variables_say(tmp_path, capsy
     status, shown, saved = checked(tmp_path, capsys, InterpreterRig(slow_op="roll"))
     assert status == 0 and "PASSED" in shown.out and "100% done" in shown.err, shown.out
     assert "roll is slower than aten" in shown.out and "safe" not in shown.out
-    assert shown.out.endswith("GEMSCOPY_EXCLUDE=roll\n") and re.search(
-        r"\nflip .* 100.0 +50.0 +100.0 +2.00x", shown.out
-    )
+    assert shown.out.endswith("GEMSCOPY_EXCLUDE=roll\n") and re.search(r"\nflip .* 100.0 +50.0 +50.0 +2.00x", shown.out)
     assert saved["gpu"]["name"] == "the interpreter" and saved["gemscopy"] == gemscopy.__version__
     assert all(row["served_calls"] for row in saved["ops"]) and saved["verdict"] in shown.out
 

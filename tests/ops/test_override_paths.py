@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._check.outcome import watched
 from gemscopy._random_calls.tensors import CASTABLE
 from gemscopy._testing import activity
 from support.backends import falls_back, on_kernels
@@ -119,3 +120,16 @@ def test_no_temporary_where_there_is_no_hazard():
         with gemscopy.override(), on_kernels():
             copy(dst, src)
         assert torch.cuda.max_memory_allocated() == torch.cuda.memory_allocated() and torch.equal(dst, expected)
+
+
+def test_where_waits_for_a_number_before_it_resizes_its_out():
+    mask, source = torch.ones(4, dtype=torch.bool, device="cuda"), torch.ones(4, device="cuda")
+
+    def warnings_of_a_call():
+        with watched("cuda") as effects:
+            torch.where(mask, source, torch.tensor(2.0), out=source.new_empty(9))
+        return effects.warnings
+
+    with gemscopy.override(), on_kernels():
+        ours = warnings_of_a_call()
+    assert len(ours) == 2 and ours == warnings_of_a_call()

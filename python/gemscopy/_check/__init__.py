@@ -76,10 +76,8 @@ class _Run:
 def _repeat(run: _Run, seed: int) -> dict[str, Any]:
     result = run.run_one(seed)
     words = {"equal": "equals aten", "differs": "differs from aten", "timed": "was timed", "skipped": "was skipped"}
-    lines = [f"Seed {seed}: {result.op} {words.get(result.status, result.status)}.", *case_lines(result)]
-    if result.status == "crashed":
-        lines += result.detail.splitlines()[1:]
-    else:
+    lines = [f"Seed {seed}: {result.op} {words.get(result.status, result.status)}.", *case_lines(result, in_full=True)]
+    if result.status != "crashed":
         lines.append(f"  kernels: {', '.join(result.kernels) or 'none of ours'}")
     return {"has_passed": result.status in ("equal", "timed"), "verdict": "\n".join(lines)}
 

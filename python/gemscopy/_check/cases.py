@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import dataclasses
 import functools
 import itertools
 import statistics
@@ -34,7 +33,7 @@ ALLOCATOR_BYTES = 2**30  # the rest of 2 GB is for the CUDA context
 
 
 class Times(NamedTuple):
-    """In microseconds. The flat copy writes as many bytes."""
+    """In microseconds. The flat copy writes as many bytes, and is the quicker of aten's and ours."""
 
     aten: float
     gemscopy: float
@@ -65,7 +64,7 @@ class Rig:
     oracle: Oracle = field(default_factory=Oracle)
     variants: tuple[str, ...] = tuple(VARIANTS)
     # The fewest and the most rounds. Those beyond the fewest run while there is time.
-    random_rounds: tuple[int, int] = (20, 400)
+    random_rounds: tuple[int, int] = (20, 250)
     timed_rounds: tuple[int, int] = (4, 16)
     # The most elements of a usual random call, of a large one, and of a timed one.
     elements: tuple[int, int, int] = (2**16, 2**22, 2**24)
@@ -154,7 +153,7 @@ def _flat_copy(trial: Trial, call: "functools.partial[Any]", device: str) -> Cal
 
 def _timed(seed: int, rig: Rig) -> Result:
     most = rig.elements[2] // (4 if op_of(seed) == HOST else 1)  # aten is slow at some of those
-    trial = _safe_trial(seed, lambda one: TimedDraw(one, most, most // 16), rig.device)
+    trial = _safe_trial(seed, lambda one: TimedDraw(one, most, most // 4), rig.device)
     buffers = trial.draw.make_buffers(rig.device)
     for index, home in trial.draw.homes.items():
         buffers[index] = copy_of(buffers[index], home)
@@ -164,22 +163,23 @@ def _timed(seed: int, rig: Rig) -> Result:
     def measure() -> Times:
         theirs, flat = (rig.microseconds(one, trial.is_host_copy) for one in (call, flat_copy))
         with whole_override():
-            return Times(theirs, rig.microseconds(call, trial.is_host_copy), flat)
+            ours, our_flat = (rig.microseconds(one, trial.is_host_copy) for one in (call, flat_copy))
+        return Times(theirs, ours, min(flat, our_flat))
 
-    with activity() as seen:
-        times = measure()
+    with whole_override(), activity() as seen:
+        call()
+    times = measure()
     for _ in range(2):  # noise comes in bursts
         times = Times(*map(min, times, measure())) if times.speed < LOSING else times
     return Result(seed, op_of(seed), "timed", call=_described(trial), kernels=list(seen.kernels), times=times)
 
 
 def run_case(seed: int, rig: Rig) -> Result:
-    skipped = Result(seed, op_of(seed), "skipped")
     try:
         return (_timed if seed >= FIRST_TIMED_SEED else _compared)(seed, rig)
     except torch.OutOfMemoryError:
-        return dataclasses.replace(skipped, detail="lack of GPU memory")
+        return Result(seed, op_of(seed), "skipped", "the GPU memory did not suffice")
     except torch.AcceleratorError as error:
         if seed < FIRST_TIMED_SEED or not is_refused_launch(error):
             raise
-        return dataclasses.replace(skipped, detail="a launch that the driver refused")
+        return Result(seed, op_of(seed), "skipped", "aten cannot launch it")

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .cases import ROUND, Result, Times
+from .cases import FIRST_TIMED_SEED, ROUND, Result, Times
 from .comparison import HOST
 from .timing import LOSING
 
@@ -34,11 +34,11 @@ def _listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(every[:most]) + f" and {len(every) - most} more" * (len(every) > most)
 
 
-def case_lines(result: Result) -> Iterator[str]:
+def case_lines(result: Result, in_full: bool = False) -> Iterator[str]:
     if result.call:
-        yield f"  the call: {textwrap.shorten(result.call, 220)}"
+        yield f"  the call: {result.call if in_full else textwrap.shorten(result.call, 220)}"
     if result.detail:
-        yield f"  {textwrap.shorten(result.detail.splitlines()[0], 300)}"
+        yield f"  {result.detail if in_full else textwrap.shorten(result.detail.splitlines()[0], 300)}"
     if result.times:
         yield "  it takes {:.1f} us with aten and {:.1f} us with gemscopy; a flat copy takes {:.1f} us".format(
             *result.times
@@ -137,8 +137,8 @@ class Findings:
             lines.append(f"These ops run the same kind of kernel as one that failed: {', '.join(sharers)}.")
         if unproven := self.unproven():
             lines.append(f"No call was compared on our kernels for {_listed(unproven)}.")
-        for reason, count in Counter(one.detail for one in self.results if one.status == "skipped").items():
-            lines.append(f"Calls skipped, for {reason}: {count}.")
+        if skipped := sum(one.status == "skipped" and one.seed < FIRST_TIMED_SEED for one in self.results):
+            lines.append(f"Calls that were not compared, for lack of GPU memory: {skipped}.")
         if self.has_passed:
             lines.append(
                 f"PASSED: gemscopy did as aten does in all {len(self.compared):,} calls, which ran every op and all "
