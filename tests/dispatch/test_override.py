@@ -42,7 +42,7 @@ SERVED = {
     "clone": lambda x: x[..., 1:].clone(),
     "contiguous": lambda x: x.mT.contiguous(),
     "reshape": lambda x: x.mT.reshape(-1),
-    "zero_": lambda x: torch.empty_like(x).zero_(),
+    "zero_": lambda x: torch.empty_like(x)[..., ::2].zero_(),
     "fill_": lambda x: torch.empty_like(x).fill_(2),
     "assign_a_number": assign_a_number,
     "cat": lambda x: torch.cat([x, x[..., 1:].double()], -1),

@@ -127,7 +127,7 @@ class OtherLibrary:
 # aten's own kernel for the first is a composite, and the others have one for the device.
 CALLS = {
     "clone": lambda x: x.clone(),
-    "zero_": lambda x: torch.empty_like(x).zero_().add_(x),
+    "zero_": lambda x: x.new_empty(6, *x.shape[1:])[::2].zero_().add_(x),
     "cat": lambda x: torch.cat([x[:1], x[1:]]),
 }
 

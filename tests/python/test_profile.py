@@ -15,7 +15,7 @@ from gemscopy._profiler import arguments, gpu_clock, recorder, replay, scratch
 from gemscopy._profiler.gpu_clock import Busy
 from gemscopy._random_calls import SERVED, TimedDraw, timed_call
 from gemscopy._random_calls.tensors import meta
-from gemscopy._testing import activity
+from gemscopy._testing import activity, substituted
 from support.links import BUILT_ARCH
 from support.processes import WITH_SUPPORT, python
 
@@ -54,7 +54,7 @@ def test_calls_bytes_lines_and_reasons(kernels):
 def test_every_op_can_be_replayed(kernels, name):
     draw = TimedDraw(1, 2**12)
     call = timed_call(name, SERVED[name](draw), draw.make_buffers(kernels.device))
-    with gemscopy.profile() as report:
+    with substituted(thresholds={"fill.memset_bytes": 0}), gemscopy.profile() as report:
         call()
     assert rows(report) and all(size > 0 for _, size in rows(report).values()) and not report.to_dict()["not_replayed"]
 
@@ -136,7 +136,7 @@ def test_what_a_signal_handler_raises_inside_the_observer_comes_after_the_op(ker
     version = x._version
     try:
         with gemscopy.profile(), pytest.raises(type(error)) as raised:
-            x.zero_()
+            x.fill_(0)
             for _ in range(100):
                 sys.getrefcount(x)
     finally:

@@ -35,6 +35,7 @@ class InterpreterRig(Rig):
 
     def enter(self):
         _lasting.enter_context(launches_go_to(self.launch))
+        _lasting.enter_context(substituted(thresholds={"fill.memset_bytes": 0}))  # all of our tensors are small
 
     def launch(self, name, programs, block):
         if name.startswith(self.crashing):
