@@ -26,7 +26,7 @@ def test_a_small_dense_zero_is_left_to_a_memset(kernels, version, view, is_left)
     x, expected = (kernels.arange(130, 128) + 1 for _ in range(2))
     view(expected).zero_()
     with substituted(torch_version=version):
-        with gemscopy.override(), falls_back("not_faster") if is_left else on_kernels():
+        with gemscopy.override(only=["zero_"]), falls_back("not_faster") if is_left else on_kernels():
             view(x).zero_()
         with on_kernels():
             gemscopy.zero_(view(x))

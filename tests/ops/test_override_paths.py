@@ -122,6 +122,7 @@ def test_no_temporary_where_there_is_no_hazard():
         assert torch.cuda.max_memory_allocated() == torch.cuda.memory_allocated() and torch.equal(dst, expected)
 
 
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 def test_where_waits_for_a_number_before_it_resizes_its_out():
     mask, source = torch.ones(4, dtype=torch.bool, device="cuda"), torch.ones(4, device="cuda")
 

@@ -138,7 +138,7 @@ class Findings:
         if unproven := self.unproven():
             lines.append(f"No call was compared on our kernels for {_listed(unproven)}.")
         if skipped := sum(one.status == "skipped" and one.seed < FIRST_TIMED_SEED for one in self.results):
-            lines.append(f"Calls that were not compared, for lack of GPU memory: {skipped}.")
+            lines.append(f"Calls skipped as too large for the memory that the check may take: {skipped}.")
         if self.has_passed:
             lines.append(
                 f"PASSED: gemscopy did as aten does in all {len(self.compared):,} calls, which ran every op and all "
@@ -151,7 +151,7 @@ class Findings:
         else:
             lines.append("INCOMPLETE: nothing differed from aten, but not everything was tried.")
         if ops := self.to_exclude():
-            lines.append(f"To leave the ops named above to aten, set GEMSCOPY_EXCLUDE={','.join(ops)}")
+            lines.append(f"To leave the affected ops to aten, set GEMSCOPY_EXCLUDE={','.join(ops)}")
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
