@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor, bfloat16, uint8
 
-from gemscopy._check.timing import override_times
+from gemscopy._timing import override_times
 
 from ..cases.layouts import MIB, values
 from ..harness.host_states import STATES, image_batches

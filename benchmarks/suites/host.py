@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, bfloat16, float16, float32, uint8
 
 import gemscopy
-from gemscopy._check.timing import override_times, wall_time
+from gemscopy._timing import override_times, wall_time
 
 from ..cases.calls import Case, Resize, resizer
 from ..cases.layouts import MIB, values

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import float32, uint8
 
-from gemscopy._check.timing import override_times
+from gemscopy._timing import override_times
 
 from ..harness.results import Benchmark, Result
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import torch
 
 import gemscopy
-from gemscopy._check.timing import ALLOWANCE, LOSING, override_times, queued_times, wall_time
 from gemscopy._random_calls import describe
+from gemscopy._timing import ALLOWANCE, LOSING, override_times, queued_times, wall_time
 
 from ..cases.random_calls import random_call, random_host_call
 from ..harness.host_states import STATES

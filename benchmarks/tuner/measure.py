@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from gemscopy._check.timing import wall_time
 from gemscopy._testing import CHOICES, explanation_of, plans_of, substituted
+from gemscopy._timing import wall_time
 
 from ..cases.random_calls import Call
 from ..harness.timing import device_time

@@ -41,6 +41,13 @@ def test_the_drivers_that_images_need(isa, assembler, drivers):
     assert (isa_driver["cubin_driver"], isa_driver["ptx_driver"]) == drivers
 
 
+@pytest.mark.parametrize("family", variants.KERNELS)
+def test_this_triton_keeps_the_promises_of_each_family(family):
+    """A wheel's kernels may have come from another."""
+    variant = [variant for variant in VARIANTS if variant.family == family][-1]
+    assert variant.name.encode() in cubins.compile_variant(variant, 90).asm["cubin"]
+
+
 @pytest.mark.parametrize("arch", [87, 100, 120])
 def test_cubins_are_not_tied_to_one_gpu(arch):
     assert f".target sm_{arch}\n" in cubins.compile_variant(VARIANTS[0], arch).asm["ptx"]

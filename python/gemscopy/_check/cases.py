@@ -18,11 +18,11 @@ from .._ops import zero_
 from .._profiler.replay import written_bytes
 from .._random_calls import SERVED, Draw, OverrideDraw, Spec, TimedDraw, describe, overload_of, timed_call
 from .._testing import SCALES, VARIANTS, activity, planned_as_larger, substituted
+from .._timing import ALLOWANCE, LOSING, queued_times, wall_time
 from . import variant_calls
 from .atens_split import is_refused_launch
 from .comparison import HOST, Oracle, Trial, compare, random_trial, whole_override
 from .outcome import copy_of
-from .timing import ALLOWANCE, LOSING, queued_times, wall_time
 
 # One round of calls. Copies have the most paths.
 ROUND = [*SERVED, HOST, "copy_.default", HOST]

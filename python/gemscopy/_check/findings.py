@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._timing import LOSING
 from .cases import FIRST_TIMED_SEED, ROUND, Result, Times
 from .comparison import HOST
-from .timing import LOSING
 
 OPS = sorted({name.partition(".")[0] for name in ROUND}, key=lambda op: (op == HOST, op.strip("_")))
 MOST_FAULTS_SAVED = 100

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import torch
 
-from .._override import override
+from ._override import override
 
 CALLS, ROUNDS = 6, 3
 CYCLES_PER_MICROSECOND = 2000  # about a GPU's clock; the pause is twice as long as the issuing
