@@ -9,7 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..architectures import EVERY_ONE
 from ..native import ROOT
 from ..torch_install import ROOTS_VARIABLE, SUPPORTED
 from .options import parse_arguments
@@ -68,7 +67,7 @@ def main() -> None:
     options = parse_arguments()
     options.out.mkdir(parents=True, exist_ok=True)
     roots = [fetch_torch(series, TORCHES) for series in choose_series(options.torch)]
-    variables = {ROOTS_VARIABLE: os.pathsep.join(map(str, roots)), "TORCH_CUDA_ARCH_LIST": EVERY_ONE}
+    variables = {ROOTS_VARIABLE: os.pathsep.join(map(str, roots)), "TORCH_CUDA_ARCH_LIST": options.arch}
     variables |= fetch_toolchain(WORK)
     with tempfile.TemporaryDirectory() as folder:
         wheel = build_wheel(variables, folder)

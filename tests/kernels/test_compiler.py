@@ -41,11 +41,12 @@ def test_the_drivers_that_images_need(isa, assembler, drivers):
     assert (isa_driver["cubin_driver"], isa_driver["ptx_driver"]) == drivers
 
 
+@pytest.mark.parametrize("arch", [90, 120])
 @pytest.mark.parametrize("family", variants.KERNELS)
-def test_this_triton_keeps_the_promises_of_each_family(family):
-    """A wheel's kernels may have come from another."""
+def test_each_family_compiles(family, arch):
+    """The build under test may be for other GPUs, or by another Triton."""
     variant = [variant for variant in VARIANTS if variant.family == family][-1]
-    assert variant.name.encode() in cubins.compile_variant(variant, 90).asm["cubin"]
+    assert variant.name.encode() in cubins.compile_variant(variant, arch).asm["cubin"]
 
 
 @pytest.mark.parametrize("arch", [87, 100, 120])

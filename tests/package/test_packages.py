@@ -13,6 +13,7 @@ import pytest
 import torch
 from packaging.requirements import Requirement
 
+from gemscopy._native import build_record
 from support.processes import ROOT, run
 
 # These builds test the packaging alone, and optimising would take most of their time.
@@ -63,7 +64,7 @@ def wheel():
 @pytest.mark.parametrize("installer", INSTALLERS)
 def test_the_wheel_installs_with_no_compiler(wheel, new_python, installer):
     run(*INSTALLERS[installer](new_python), "--no-deps", "--no-index", wheel, env=BARE)
-    assert "8.0, 8.7, 9.0, 10.0, 11.0, 12.0, 8.0 PTX" in first_use(new_python)
+    assert f"GPU architectures: {', '.join(build_record()['architectures'])};" in first_use(new_python)
 
 
 def test_what_the_wheel_holds(wheel, tmp_path):
