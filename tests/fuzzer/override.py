@@ -9,6 +9,13 @@ from .planning import varied_planning
 NAMES = [*SERVED, "copy_.default", "copy_.default", "_foreach_copy_.default", "split_with_sizes_copy.out"]
 
 
+class StrictOracle(Oracle):
+    """The fuzzer's tensors are small, so a launch that aten fails is a difference too."""
+
+    def can_judge(self, trial, ours, theirs, seen):
+        return True
+
+
 def draw_trial(seed, device, most_elements):
     draw = OverrideDraw(seed, most_elements)
     return random_trial(draw.rng.choice(NAMES), draw, device) or draw_trial(seed + 2**50, device, most_elements)
@@ -18,7 +25,7 @@ def run_case(seed, device, most_elements, planning=varied_planning):
     """Returns the op's name, whether the call was valid, and what went wrong if anything did."""
     trial = draw_trial(seed, device, most_elements)
     draw = trial.draw
-    found = compare(trial, device, planning(draw.rng), CpuOracle() if device == "cpu" else Oracle())
+    found = compare(trial, device, planning(draw.rng), CpuOracle() if device == "cpu" else StrictOracle())
     details = str((trial.mode, dict(found.seen.fallbacks), trial.arguments, draw.buffers, draw.homes))[:1200]
     fault = found.difference and f"seed {seed}: {trial.name}: {found.difference}\n  {details}"
     return trial.name, found.is_valid, fault
