@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import gemscopy
 from gemscopy._check.outcome import storage_bytes
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.tensors import assert_same_bits
 
 DTYPES = ["float32", "bfloat16", "int64", "bool", "complex64"]

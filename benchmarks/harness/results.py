@@ -1,13 +1,13 @@
 """One measured case, and the figures that sum up a group of them."""
 
 import statistics
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-import gemscopy
+from gemscopy._inspect import activity
 
 
 @dataclass
@@ -40,19 +40,13 @@ def mean_and_worst(values: Iterable[float | None]) -> tuple[float, float] | None
     return (statistics.geometric_mean(known), min(known)) if known else None
 
 
-def kernels_since(counts: Mapping[str, int]) -> list[str]:
-    """Those that have run since `stats()` gave these counts."""
-    return [name for name, count in gemscopy.stats()["kernels"].items() if count != counts.get(name)]
-
-
 def kernels_run_by(call: Callable[[], object]) -> list[str]:
     """Runs `call`, which must launch our kernels and not fall back."""
-    before = gemscopy.stats()
-    call()
-    after = gemscopy.stats()
-    if after["fallbacks"] != before["fallbacks"] or after["launches"] == before["launches"]:
-        raise RuntimeError(f"the case did not run on gemscopy's kernels: {after['fallbacks']}")
-    return kernels_since(before["kernels"])
+    with activity() as seen:
+        call()
+    if seen.fallbacks or not seen.launches:
+        raise RuntimeError(f"the case did not run on gemscopy's kernels: {dict(seen.fallbacks)}")
+    return list(seen.kernels)
 
 
 def require_same_bits(name: str, actual: Iterable[Tensor], expected: Iterable[Tensor]) -> None:

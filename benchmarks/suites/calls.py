@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from torch import Tensor
 
 import gemscopy
+from gemscopy._inspect import activity
 
 from ..cases.calls import COPY, HARD, REARRANGE, Case, resizer
 from ..cases.indexed_calls import (
@@ -18,7 +19,7 @@ from ..cases.indexed_calls import (
     lookup_bytes,
     scatter_bytes,
 )
-from ..harness.results import Benchmark, Result, kernels_since, require_same_bits
+from ..harness.results import Benchmark, Result, require_same_bits
 from ..harness.timing import device_time, floor_time, set_count
 from .eager import SMALL_CALLS, time_override
 
@@ -50,17 +51,15 @@ def time_call(group: str, name: str, case: Case, count_bytes: MovedBytes, seed: 
     if expected is arguments[0]:
         arguments[0] = untouched
     moved = count_bytes(arguments, expected)
-    with gemscopy.override():
-        before = gemscopy.stats()["kernels"]
+    with gemscopy.override(), activity() as seen:
         require_same_bits(name, [call(*arguments)], [expected])
-        kernels = kernels_since(before)
     sets = [arguments, *(make() for _ in range(set_count(moved) - 1))]
     times = {"floor": floor_time(moved), "aten": device_time(call, sets)}
     with gemscopy.override():
         times["gemscopy"] = device_time(call, sets)
     # A source that is read twice can come from the cache, and would raise the mean.
     times = {contender: max(time, times["floor"]) for contender, time in times.items()}
-    return Result(group, name, times, {"bytes": moved, "kernels": kernels})
+    return Result(group, name, times, {"bytes": moved, "kernels": list(seen.kernels)})
 
 
 def time_small_call(group: str, name: str, case: Case, seed: int | None) -> Result:

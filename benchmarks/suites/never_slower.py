@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import torch
 
 import gemscopy
+from gemscopy._inspect import activity
 from gemscopy._random_calls import describe
 from gemscopy._timing import ALLOWANCE, LOSING, override_times, queued_times, wall_time
 
 from ..cases.random_calls import random_call, random_host_call
 from ..harness.host_states import STATES
-from ..harness.results import kernels_since
 
 HOST_COPY_TIME = 20_000  # microseconds for which aten's copy over the link is repeated
 SHOWN = 15
@@ -42,24 +42,23 @@ def measure(seed: int) -> Case | None:
         theirs = queued_times(call)
     except torch.AcceleratorError:
         return None
-    before = gemscopy.stats()["kernels"]
-    with gemscopy.override():
+    with gemscopy.override(), activity() as seen:
         ours = queued_times(call)
-    kernels = kernels_since(before)
-    return Case(seed, op, ", ".join(map(describe, (*call.args, *call.keywords.values()))), theirs, ours, kernels)
+    arguments = ", ".join(map(describe, (*call.args, *call.keywords.values())))
+    return Case(seed, op, arguments, theirs, ours, list(seen.kernels))
 
 
 def measure_host_copy(state: str, seed: int) -> Case:
     """These wait for the GPU, so both of their times are the wall's."""
     kind, call, threads, stream = random_host_call(seed)
-    usual_threads, before = torch.get_num_threads(), gemscopy.stats()["kernels"]
+    usual_threads = torch.get_num_threads()
     torch.set_num_threads(threads)
-    with torch.cuda.stream(stream):
+    with torch.cuda.stream(stream), activity() as seen:
         rounds = int(HOST_COPY_TIME / wall_time(call))
         theirs, ours = override_times(call, min(max(rounds, 3), 21)).values()
     torch.set_num_threads(usual_threads)
     arguments = f"{kind}: {', '.join(map(describe, call.args))}"
-    return Case(seed, f"link, {state}", arguments, (theirs, theirs), (ours, ours), kernels_since(before))
+    return Case(seed, f"link, {state}", arguments, (theirs, theirs), (ours, ours), list(seen.kernels))
 
 
 def sweep(seeds: range, measure: Callable[[int], Case | None] = measure) -> list[Case]:

@@ -5,6 +5,7 @@ import sys
 import torch
 
 import gemscopy
+from gemscopy._inspect import why_no_kernels
 from gemscopy._testing import JOBS, native
 
 from .cases import cases_of
@@ -27,13 +28,13 @@ def main() -> None:
         parser.error(f"--cases must be at least 1, but is {options.cases}")
     if not torch.cuda.is_available():
         sys.exit("the tuner needs a CUDA GPU, and torch finds none")
-    probe = gemscopy.zero_(torch.empty(2, device="cuda"))  # loads the kernels, as a program's first op does
-    if (way := gemscopy.explain(probe[0], probe[1])).startswith("falls back"):
-        sys.exit(f"gemscopy has no kernels to tune here. A copy {way.partition(';')[0]}")
+    gemscopy.zero_(torch.empty(1, device="cuda"))  # loads the kernels, as a program's first op does
+    if obstacle := why_no_kernels("cuda"):
+        sys.exit(f"gemscopy has no kernels to tune here. A copy {obstacle}")
     print(f"{options.cases} calls for each job from seed {options.seed} on {torch.cuda.get_device_name()}", flush=True)
 
     gemscopy.enable()
-    thresholds = native.thresholds(probe.device)
+    thresholds = native.thresholds(torch.device("cuda", torch.cuda.current_device()))
     for job in jobs:
         print(f"\n{job}:", flush=True)
         cases = itertools.islice(cases_of(job, options.seed), options.cases)

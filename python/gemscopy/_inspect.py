@@ -1,7 +1,12 @@
 """What gemscopy would do, and what it has done."""
 
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import TypedDict
 
+import torch
 from torch import Tensor
 
 from . import _arguments as checked
@@ -28,6 +33,12 @@ def explain(dst: Tensor, src: Tensor) -> str:
     return str(_native.module.explain(dst, src))
 
 
+def why_no_kernels(device: str) -> str | None:
+    probe = torch.empty(2, device=device)
+    way = explain(probe[0], probe[1])
+    return way.partition(";")[0] if way.startswith("falls back") else None
+
+
 def stats() -> Stats:
     """Counts `launches`, launches by `kernels`, `fallbacks` to aten by reason, and the `calls` that we took by op."""
     if _native.failure is not None:
@@ -40,3 +51,30 @@ def reset_stats() -> None:
     """Starts all of the counts of `stats()` anew."""
     _native.module.reset_stats()
     _native.unserved.clear()
+
+
+@dataclass
+class Activity:
+    kernels: Counter[str] = field(default_factory=Counter)
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    calls: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def launches(self) -> int:
+        return self.kernels.total()
+
+    def ran(self, prefix: str) -> bool:
+        return self.launches > 0 and all(name.startswith(f"gemscopy_{prefix}") for name in self.kernels)
+
+
+@contextlib.contextmanager
+def activity() -> Iterator[Activity]:
+    """What gemscopy did inside the block, filled in when it ends."""
+    seen, before = Activity(), stats()
+    try:
+        yield seen
+    finally:
+        after = stats()
+        seen.kernels = Counter(after["kernels"]) - Counter(before["kernels"])
+        seen.fallbacks = Counter(after["fallbacks"]) - Counter(before["fallbacks"])
+        seen.calls = Counter(after["calls"]) - Counter(before["calls"])

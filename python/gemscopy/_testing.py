@@ -1,14 +1,11 @@
 """The way in for the tests, the tuner and --check. csrc/engine/runtime/testing.h says what can be substituted."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
-from ._inspect import stats
 from ._native import module
 from ._override import override
 
@@ -62,30 +59,3 @@ def plans_of(call: Callable[[], object], device: str = "cpu", **changes: Any) ->
 def explanation_of(call: Callable[[], object], device: str = "cpu", **changes: Any) -> str:
     """Equal for two calls only if they do the same on the GPU."""
     return "\n".join(plan.explanation for plan in plans_of(call, device, **changes))
-
-
-@dataclass
-class Activity:
-    kernels: Counter[str] = field(default_factory=Counter)
-    fallbacks: Counter[str] = field(default_factory=Counter)
-    calls: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def launches(self) -> int:
-        return self.kernels.total()
-
-    def ran(self, prefix: str) -> bool:
-        return self.launches > 0 and all(name.startswith(f"gemscopy_{prefix}") for name in self.kernels)
-
-
-@contextlib.contextmanager
-def activity() -> Iterator[Activity]:
-    """What gemscopy did inside the block, filled in when it ends."""
-    seen, before = Activity(), stats()
-    try:
-        yield seen
-    finally:
-        after = stats()
-        seen.kernels = Counter(after["kernels"]) - Counter(before["kernels"])
-        seen.fallbacks = Counter(after["fallbacks"]) - Counter(before["fallbacks"])
-        seen.calls = Counter(after["calls"]) - Counter(before["calls"])

@@ -1,4 +1,4 @@
-"""Times eager calls, for --check and for the benchmark. All times are in microseconds."""
+"""Times eager calls, for --check, the profiler and the benchmark. All times are in microseconds."""
 
 import statistics
 import time
@@ -39,13 +39,18 @@ def queued_times(call: Callable[[], object]) -> tuple[float, float]:
     return min(device for device, _ in times), min(host for _, host in times)
 
 
+def _synchronize() -> None:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
 def wall_time(
     call: Callable[[], object],
     before: Callable[[], object] = lambda: None,
-    wait: Callable[[], object] = torch.cuda.synchronize,
+    wait: Callable[[], object] = _synchronize,
 ) -> float:
     """Microseconds of one call and the wait for it. `before` is not timed."""
-    torch.cuda.synchronize()
+    _synchronize()
     before()
     start = time.perf_counter()
     call()
@@ -57,7 +62,7 @@ def override_times(
     call: Callable[[], object],
     rounds: int,
     before: Callable[[], object] = lambda: None,
-    wait: Callable[[], object] = torch.cuda.synchronize,
+    wait: Callable[[], object] = _synchronize,
 ) -> dict[str, float]:
     """Medians of `wall_time` with the override off and on, in alternation, after one round that is not timed."""
     times: dict[str, list[float]] = {"aten": [], "gemscopy": []}

@@ -10,6 +10,7 @@ import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
 from gemscopy._check import cases, check, variant_calls
 from gemscopy._check.findings import OPS, Findings
+from gemscopy._inspect import why_no_kernels
 from gemscopy._testing import substituted
 from support.check_rigs import InterpreterRig
 from support.dispatcher import replaced_ops
@@ -78,9 +79,9 @@ def test_it_does_not_pass_unless_our_kernels_ran():
 
 
 def test_it_says_why_the_kernels_cannot_run():
-    assert "not_cuda" in cases.why_no_kernels(InterpreterRig())
+    assert "not_cuda" in why_no_kernels("cpu")
     with substituted(interpreter=print):
-        assert cases.why_no_kernels(InterpreterRig()) is None
+        assert why_no_kernels("cpu") is None
 
 
 def test_without_a_gpu_it_claims_nothing(tmp_path):

@@ -10,7 +10,7 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.nn.parallel import DistributedDataParallel
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 
 
 def shard(model, device):

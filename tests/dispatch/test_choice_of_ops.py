@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.dispatcher import replaced_ops
 
 

@@ -5,7 +5,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.programs import PROGRAMS, Everything
 
 O = torch.ops.gemscopy  # noqa: E741

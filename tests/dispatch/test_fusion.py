@@ -6,7 +6,7 @@ from torch._inductor.utils import run_and_get_code
 
 import gemscopy
 from fuzzer import compiled
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.processes import python
 from support.tensors import assert_same_tensor
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.backends import falls_back, on_kernels
 from support.processes import ROOT, WITH_SUPPORT, python, run
 from support.tensors import assert_same_tensor, foreign

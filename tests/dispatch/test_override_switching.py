@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.dispatcher import aten_registrations, replaced_ops
 from support.links import BUILT_ARCH
 from support.processes import WITH_SUPPORT, python

@@ -5,7 +5,7 @@ import torch
 from torch.autograd import forward_ad, functional
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.derivatives import FUNCTIONS, OURS_ONLY, OUT_FORMS
 
 O = torch.ops.gemscopy  # noqa: E741

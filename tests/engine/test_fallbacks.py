@@ -4,7 +4,8 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import SCALES, activity, planned_as_larger
+from gemscopy._inspect import activity
+from gemscopy._testing import SCALES, planned_as_larger
 from support.backends import falls_back, on_kernels, watched
 from support.tensors import assert_same_bits, foreign, noise, short
 

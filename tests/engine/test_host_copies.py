@@ -4,8 +4,9 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import INTEGERS, Layout, meta
-from gemscopy._testing import activity, planned_as_larger, substituted
+from gemscopy._testing import planned_as_larger, substituted
 from support.backends import falls_back, on_kernels, storage_ranges
 from support.links import HOMES, threads
 from support.memory import program

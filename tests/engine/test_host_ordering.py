@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import activity, planned_as_larger, substituted
+from gemscopy._inspect import activity
+from gemscopy._testing import planned_as_larger, substituted
 from support.backends import on_kernels
 from support.links import HOMES, PAUSE, in_new_process, threads
 

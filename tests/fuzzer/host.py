@@ -7,10 +7,10 @@ import torch
 import gemscopy
 from gemscopy._check.comparison import PAUSE
 from gemscopy._check.outcome import watched
+from gemscopy._inspect import activity
 from gemscopy._random_calls import OverrideDraw
 from gemscopy._random_calls.host import host_call
 from gemscopy._random_calls.tensors import ODD_DTYPES, OPAQUE
-from gemscopy._testing import activity
 from support.links import bytes_of, link_on, threads
 from support.tensors import assert_same_bits, castable_noise, noise
 

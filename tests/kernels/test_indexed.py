@@ -9,8 +9,9 @@ import torch.nn.functional as F
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
+from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import BY_WIDTH
-from gemscopy._testing import SCALES, activity, planned_as_larger, substituted
+from gemscopy._testing import SCALES, planned_as_larger, substituted
 from support.backends import on_kernels, storage_ranges, written_once
 from support.memory import program
 from support.processes import WITH_SUPPORT, python

@@ -7,8 +7,9 @@ import torch.nn.functional as F
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
 from fuzzer.as_on_gpu import nearest
+from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import BY_WIDTH
-from gemscopy._testing import SCALES, activity, planned_as_larger, substituted
+from gemscopy._testing import SCALES, planned_as_larger, substituted
 from support.backends import falls_back, on_kernels, written_once
 from support.tensors import assert_same_bits, noise
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.backends import falls_back, on_kernels
 from support.links import RealLink, in_new_process, load_kernels, threads
 from support.processes import python

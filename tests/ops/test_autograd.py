@@ -6,7 +6,7 @@ import torch.autograd.forward_ad as forward_ad
 from torch.autograd import gradcheck, gradgradcheck
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.backends import on_kernels
 from support.derivatives import FUNCTIONS, OURS_ONLY
 

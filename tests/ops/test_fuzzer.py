@@ -7,8 +7,9 @@ import gemscopy
 from fuzzer import bad_indices, host, named, override
 from fuzzer.run import run_seeds
 from gemscopy._check import comparison
+from gemscopy._inspect import activity
 from gemscopy._random_calls import NAMED, SERVED, TimedDraw, timed_call
-from gemscopy._testing import activity, plans_of
+from gemscopy._testing import plans_of
 from support.dispatcher import replaced_ops
 
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch._subclasses import FakeTensorMode
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.backends import on_kernels
 from support.tensors import assert_same_tensor
 

@@ -7,8 +7,8 @@ import torch
 
 import gemscopy
 from gemscopy._check.outcome import watched
+from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import CASTABLE
-from gemscopy._testing import activity
 from support.backends import falls_back, on_kernels
 from support.tensors import CASTS, assert_same_bits, castable_noise, foreign, short
 

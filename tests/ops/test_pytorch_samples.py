@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.tensors import assert_same_tensor, short
 
 pytest.importorskip("expecttest", reason="torch's test support needs it")

@@ -14,10 +14,11 @@ import gemscopy
 from fuzzer import host, override
 from fuzzer.named import ERRORS
 from fuzzer.planning import perturbed
+from gemscopy._inspect import activity
 from gemscopy._random_calls import SERVED, Draw, TimedDraw, copying, timed_call
 from gemscopy._random_calls.host import host_call
 from gemscopy._random_calls.tensors import CASTABLE
-from gemscopy._testing import CHOICES, JOBS, THRESHOLDS, activity, as_if_larger, explanation_of, plans_of, substituted
+from gemscopy._testing import CHOICES, JOBS, THRESHOLDS, as_if_larger, explanation_of, plans_of, substituted
 from support.backends import on_kernels
 from support.links import link_on, threads
 from support.tensors import has_kernel

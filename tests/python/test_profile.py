@@ -11,11 +11,12 @@ import pytest
 import torch
 
 import gemscopy
+from gemscopy._inspect import activity
 from gemscopy._profiler import arguments, gpu_clock, recorder, replay, scratch
 from gemscopy._profiler.gpu_clock import Busy
 from gemscopy._random_calls import SERVED, TimedDraw, timed_call
 from gemscopy._random_calls.tensors import meta
-from gemscopy._testing import activity, substituted
+from gemscopy._testing import substituted
 from support.links import BUILT_ARCH
 from support.processes import WITH_SUPPORT, python
 

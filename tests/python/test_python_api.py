@@ -14,7 +14,7 @@ from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import gemscopy
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 from support.backends import falls_back
 from support.processes import ROOT, python, run
 from support.programs import PROGRAMS, Everything

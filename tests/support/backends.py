@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import torch
 
 import gemscopy
-from gemscopy._testing import activity, planned_as_larger, substituted
+from gemscopy._inspect import activity
+from gemscopy._testing import planned_as_larger, substituted
 
 from .memory import program
 from .tensors import assert_same_bits, castable_noise, noise

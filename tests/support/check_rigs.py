@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from fuzzer.as_on_gpu import CpuOracle
 from gemscopy._check.cases import Rig
-from gemscopy._testing import activity, substituted
+from gemscopy._inspect import activity
+from gemscopy._testing import substituted
 
 from .backends import launches_go_to
 from .interpreter import run_launch

@@ -7,7 +7,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from gemscopy._check.outcome import storage_bytes
-from gemscopy._testing import activity
+from gemscopy._inspect import activity
 
 from .tensors import assert_same_bits, assert_same_tensor
 

@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from .. import __version__, _native
+from .._inspect import why_no_kernels
 from . import variant_calls
-from .cases import FIRST_RANDOM_SEED, FIRST_TIMED_SEED, ROUND, Result, Rig, is_a_seed, op_of, run_case, why_no_kernels
+from .cases import FIRST_RANDOM_SEED, FIRST_TIMED_SEED, ROUND, Result, Rig, is_a_seed, op_of, run_case
 from .findings import Findings, case_lines
 from .worker import CrashError, Worker
 
@@ -87,7 +88,7 @@ def _check_on_gpu(rig: Rig, seed: int | None, record: dict[str, Any]) -> None:
         run = _Run(rig, worker)
         gpu = record["gpu"] = worker.call(rig.describe_gpu)
         print(f"GPU: {gpu['name']}, with driver {gpu['driver']}", flush=True)
-        if obstacle := worker.call(why_no_kernels, rig):
+        if obstacle := worker.call(why_no_kernels, rig.device):
             record["verdict"] = f"NOT CHECKED: gemscopy's kernels cannot run on this GPU. A copy {obstacle}."
         elif seed is not None:
             record |= _repeat(run, seed)

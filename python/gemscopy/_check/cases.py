@@ -13,11 +13,11 @@ import torch
 from torch.utils import collect_env
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from .._inspect import explain
+from .._inspect import activity
 from .._ops import zero_
 from .._profiler.replay import written_bytes
 from .._random_calls import SERVED, Draw, OverrideDraw, Spec, TimedDraw, describe, overload_of, timed_call
-from .._testing import SCALES, VARIANTS, activity, planned_as_larger, substituted
+from .._testing import SCALES, VARIANTS, planned_as_larger, substituted
 from .._timing import ALLOWANCE, LOSING, queued_times, wall_time
 from . import variant_calls
 from .atens_split import is_refused_launch
@@ -30,6 +30,7 @@ ROUND = [*SERVED, HOST, "copy_.default", HOST]
 FIRST_RANDOM_SEED, FIRST_TIMED_SEED, END_OF_SEEDS = 1_000_000, 2_000_000, 3_000_000
 LARGE_EVERY = 10  # rounds, the calls have the sizes of real programs, and are planned as they would be there
 ALLOCATOR_BYTES = 2**30  # the rest of 2 GB is for the CUDA context
+CANNOT_LAUNCH = "aten cannot launch the call"
 
 
 class Times(NamedTuple):
@@ -103,12 +104,6 @@ def is_a_seed(seed: int) -> bool:
     return seed in variant_seeds or seed in range(FIRST_RANDOM_SEED, END_OF_SEEDS)
 
 
-def why_no_kernels(rig: Rig) -> str | None:
-    probe = torch.empty(2, device=rig.device)
-    way = explain(probe[0], probe[1])
-    return way.partition(";")[0] if way.startswith("falls back") else None
-
-
 def _safe_trial(seed: int, draw_from: Callable[[int], Draw], device: str) -> Trial:
     trials = (random_trial(ROUND[seed % len(ROUND)], draw_from(one), device) for one in itertools.count(seed, 2**50))
     return next(filter(None, trials))
@@ -134,6 +129,8 @@ def _compared(seed: int, rig: Rig) -> Result:
         trial = _safe_trial(seed, lambda one: (Draw if op_of(seed) == HOST else OverrideDraw)(one, usual), rig.device)
         planning = planned_as_larger(trial.draw.rng.choice(SCALES))
     found = compare(trial, rig.device, planning, rig.oracle)
+    if not found.is_judged:
+        return Result(seed, op_of(seed), "skipped", CANNOT_LAUNCH, _described(trial))
     seen = found.seen
     # A copy over the host link may need no kernel.
     served_ops = [HOST] * bool(seen.calls and not seen.fallbacks) if trial.is_host_copy else list(seen.calls)
@@ -182,4 +179,4 @@ def run_case(seed: int, rig: Rig) -> Result:
     except torch.AcceleratorError as error:
         if seed < FIRST_TIMED_SEED or not is_refused_launch(error):
             raise
-        return Result(seed, op_of(seed), "skipped", "aten cannot launch it")
+        return Result(seed, op_of(seed), "skipped", CANNOT_LAUNCH)

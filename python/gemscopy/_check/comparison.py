@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import torch
 
+from .._inspect import Activity, activity
 from .._override import override
 from .._random_calls import SERVED, Draw, function_of
 from .._random_calls.draw import Arguments
 from .._random_calls.host import host_call
 from .._random_calls.tensors import FLOATS
-from .._testing import Activity, activity
 from .atens_split import SPLIT_OUT, is_unsafe_to_run, mended
 from .outcome import MODES, TENSOR_FACTS, Outcome, attempt, plain
 from .races import races_in_aten
@@ -46,6 +46,7 @@ class Comparison:
     is_valid: bool
     difference: str | None
     seen: Activity
+    is_judged: bool
 
 
 class Oracle:
@@ -149,5 +150,6 @@ def compare(trial: Trial, device: str, planning: contextlib.AbstractContextManag
     theirs = attempt(oracle.function_for(trial, seen), *call, plain)
     if device == "cuda":
         torch.cuda.synchronize()  # for copies to the host, and so that a fault of the GPU is this call's
-    difference = _difference(trial, ours, theirs, seen) if oracle.can_judge(trial, ours, theirs, seen) else None
-    return Comparison(theirs.facts["error"] is None, difference, seen)
+    is_judged = oracle.can_judge(trial, ours, theirs, seen)
+    difference = _difference(trial, ours, theirs, seen) if is_judged else None
+    return Comparison(theirs.facts["error"] is None, difference, seen, is_judged)

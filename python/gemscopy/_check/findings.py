@@ -137,8 +137,8 @@ class Findings:
             lines.append(f"These ops run the same kind of kernel as one that failed: {', '.join(sharers)}.")
         if unproven := self.unproven():
             lines.append(f"No call was compared on our kernels for {_listed(unproven)}.")
-        if skipped := sum(one.status == "skipped" and one.seed < FIRST_TIMED_SEED for one in self.results):
-            lines.append(f"Calls skipped as too large for the memory that the check may take: {skipped}.")
+        skipped = Counter(one.detail for one in self.results if one.status == "skipped" and one.seed < FIRST_TIMED_SEED)
+        lines += [f"Calls skipped because {reason}: {count}." for reason, count in skipped.items()]
         if self.has_passed:
             lines.append(
                 f"PASSED: gemscopy did as aten does in all {len(self.compared):,} calls, which ran every op and all "

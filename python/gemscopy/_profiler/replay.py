@@ -2,7 +2,6 @@
 
 import functools
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +10,11 @@ import torch
 from torch import Tensor
 
 from .. import _native
+from .._timing import ROUNDS, queued_times, wall_time
 from .arguments import View, leaves, spread_sample
 from .errors import FAILURES, raise_if_the_programs
 from .recorder import Call, sampled_tensors
 from .scratch import Scratch, TooLargeError, share_of_host_copy
-
-ROUNDS, MOST_REPEATS, ROUND_SECONDS = 3, 8, 1e-3
-CYCLES_PER_SECOND = 2e9  # about a GPU's clock
 
 
 @dataclass(frozen=True)
@@ -31,33 +28,7 @@ class Timing:
 
 
 def _wall_seconds(call: Callable[[], object], before: Callable[[], None] = lambda: None) -> float:
-    wait: Callable[[], None] = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
-    times = []
-    for _ in range(ROUNDS):
-        before()
-        wait()
-        began = time.perf_counter()
-        call()
-        wait()
-        times.append(time.perf_counter() - began)
-    return min(times)
-
-
-def _gpu_seconds(call: Callable[[], object]) -> float:
-    """The calls queue behind a pause, so that the time to issue them does not count."""
-    once = _wall_seconds(call)
-    repeats = max(min(int(ROUND_SECONDS / once), MOST_REPEATS), 1)
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    times = []
-    for _ in range(ROUNDS):
-        torch.cuda._sleep(int((1e-4 + 2 * repeats * once) * CYCLES_PER_SECOND))
-        start.record()
-        for _ in range(repeats):
-            call()
-        end.record()
-        end.synchronize()
-        times.append(start.elapsed_time(end) / 1000 / repeats)
-    return float(min(times))
+    return min(wall_time(call, before) for _ in range(ROUNDS)) / 1e6
 
 
 def written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
@@ -86,7 +57,7 @@ def _time(call: Call, crosses_link: bool, is_wall_time: bool) -> Timing:
     def clock() -> float:
         if call.had_new_pages:
             return _wall_seconds(run, scratch.drop_host_pages) / share
-        return (_wall_seconds if is_wall_time else _gpu_seconds)(run) / share
+        return (_wall_seconds(run) if is_wall_time else queued_times(run)[0] / 1e6) / share
 
     return Timing(round(written / share), clock(), _aside(clock, by_aten=True), is_wall_time)
 
