@@ -14,7 +14,7 @@ import gemscopy
 from gemscopy import _native
 
 from .harness import report
-from .suites import busy_host, calls, compiled, device, eager, host, loading, models, never_slower, process, scaling
+from .suites import busy_host, calls, compiled, device, eager, host, loading, models, never_slower, process, scaling, sums
 
 NEEDS = {
     "models": ("transformers", "torch_geometric"),
@@ -53,6 +53,7 @@ def main() -> None:
     every_one = [
         *device.benchmarks(options.seed, with_inductor),
         *calls.benchmarks(options.seed),
+        *sums.benchmarks(options.seed),
         *compiled.benchmarks(),
         *eager.benchmarks(),
         *host.benchmarks(options.seed),

@@ -25,6 +25,18 @@ class Address(Type):
     scalar = "i64"
 
 
+class Offset(Type):
+    scalar = "i64"
+
+
+class Pair(Type):
+    scalar, count = "i64", 2
+
+
+class Quad(Type):
+    count = 4
+
+
 class Casting(Type):
     """See `casts.convert`."""
 
@@ -70,6 +82,18 @@ class Slide(Type):
     """
 
     count = 11
+
+
+class Spread(Type):
+    """See Note [Spreads]."""
+
+    count = 19
+
+
+class Terms(Type):
+    """Where the terms of an ordered sum lie, and how they are added. kernels/ordered_sum.py names the values."""
+
+    scalar, count = "i64", 12
 
 
 class Table(Type):

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from ..kernels import batch, box, casts, indexed, interleave
+from ..kernels import atomic_sum, batch, box, casts, indexed, interleave, ordered_sum, sort, window_sum
 from . import arguments
 from .cubins import Image
 from .variants import KERNELS, VARIANTS
@@ -28,13 +28,20 @@ def camel(name: str) -> str:
     return "k" + name.title().replace("_", "")
 
 
-def casts_header() -> str:
+def enumeration(name: str, members: tuple[str, ...]) -> str:
+    return f"enum class {name} {{ {', '.join(map(camel, members))} }};"
+
+
+def kinds_header() -> str:
     kinds = ("UNSIGNED", "SIGNED", "BOOL", "FLOAT", "ALT_FLOAT")
     return f"""{BANNER}#pragma once
 
 namespace gemscopy::layout {{
 enum class Kind {{ {", ".join(f"{camel(kind)} = {getattr(casts, kind).value}" for kind in kinds)} }};
 inline constexpr int kKindBits = {casts.KIND_BITS.value};
+{enumeration("Order", ordered_sum.ORDERS)}
+{enumeration("SpreadKind", window_sum.SPREADS)}
+{enumeration("Addition", window_sum.ADDITIONS)}
 }}
 """
 
@@ -76,6 +83,8 @@ inline constexpr int kScratchPointers = {arguments.SCRATCH_POINTERS};
 inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
 inline constexpr int kWidestNarrowWord = {batch.WIDEST_NARROW.value};
 inline constexpr int kStagedIndices = {indexed.STAGED_INDICES.value};
+inline constexpr int kAtomicBatch = {atomic_sum.ATOMIC_BATCH.value}, kStagedTerms = {atomic_sum.STAGED_TERMS.value};
+inline constexpr int kDigitBits = {sort.DIGIT_BITS.value}, kLists = {sort.LISTS.value};
 {"".join(kernels + records)}}}
 """
 
@@ -86,7 +95,7 @@ def variants_source() -> str:
     )
     rows = "".join(
         f'    {{"{v.name}", Family::{camel(v.family)}, {v.src}, {v.dst}, {str(v.casts).lower()}, {v.vec}, {v.rank}, '
-        f"{v.block}, {v.block_b}, {v.threads}, {v.sides}, {v.argument_bytes}, kFields{i}}},\n"
+        f"{v.block}, {v.block_b}, {v.threads}, {v.sides}, Kind{{{v.kind_code}}}, {v.argument_bytes}, kFields{i}}},\n"
         for i, v in enumerate(VARIANTS)
     )
     keys = [(variant.family, variant.src, variant.dst) for variant in VARIANTS]
@@ -155,6 +164,6 @@ std::span<const ImageSet> image_sets() {{
 
 
 def write_planner_table(output: Path) -> None:
-    write_if_changed(output / "cast_kinds.h", casts_header())
+    write_if_changed(output / "kernel_kinds.h", kinds_header())
     write_if_changed(output / "kernel_arguments.h", kernels_header())
     write_if_changed(output / "variant_table.cpp", variants_source())

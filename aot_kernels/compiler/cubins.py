@@ -24,6 +24,8 @@ from .arguments import SCRATCH_POINTERS
 from .variants import Variant
 
 TRITONS_ASSEMBLER = nvidia.get_ptxas
+# Without `debug`, Triton drops asserts. With fusion, a product and a sum would round once where aten rounds twice.
+OPTIONS = {"num_stages": 1, "debug": True, "sanitize_overflow": False, "enable_fp_fusion": False}
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Image:
     def fingerprint(self) -> str:
         variant = self.variant
         signature = variant, variant.fields, variant.constants(self.arch)
-        inputs = signature, variant.kernel.cache_key, triton.__version__, Path(__file__).read_text()
+        sources = [Path(__file__).with_name(name).read_text() for name in ("cubins.py", "vector_type.py")]
+        inputs = signature, variant.kernel.cache_key, triton.__version__, sources
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
@@ -126,8 +129,7 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         compiled = triton.compile(
             ASTSource(kernel, signature, constants),
             target=GPUTarget("cuda", arch, 32),
-            # Without `debug`, Triton drops asserts.
-            options={"num_warps": variant.threads // 32, "num_stages": 1, "debug": True, "sanitize_overflow": False},
+            options={"num_warps": variant.threads // 32, **OPTIONS},
         )
     check_ptx(compiled.asm["ptx"], variant)
     return compiled

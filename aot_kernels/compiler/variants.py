@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from ..kernels import (
+    atomic_sum,
     batch,
     box,
     casts,
@@ -14,15 +15,19 @@ from ..kernels import (
     indexed,
     interleave,
     masked,
+    ordered_sum,
     ragged,
     remap,
     rows,
+    sort,
     staged,
     tile,
     tile_ragged,
+    window_sum,
     windows,
 )
 from . import arguments
+from .vector_type import KINDS, VectorType
 
 KERNELS: dict[str, Any] = {
     "rows": rows.rows,
@@ -47,6 +52,16 @@ KERNELS: dict[str, Any] = {
     "indexed_staged": indexed.indexed_staged,
     "masked": masked.masked,
     "masked_joined": masked.masked_joined,
+    "atomic_sum": atomic_sum.atomic_sum,
+    "atomic_sum_staged": atomic_sum.atomic_sum_staged,
+    "sort_few": sort.sort_few,
+    "sort_count": sort.sort_count,
+    "sort_scan": sort.sort_scan,
+    "sort_move": sort.sort_move,
+    "segments": ordered_sum.segments,
+    "ordered_sum": ordered_sum.ordered_sum,
+    "ordered_sum_long": ordered_sum.ordered_sum_long,
+    "window_sum": window_sum.window_sum,
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
@@ -66,6 +81,7 @@ class Variant:
     block_b: int = 0  # the tile's extent along side b
     table_bytes: int = 0
     sides: int = 0  # how many tensors a walk of several may have
+    kind: str = ""  # of the elements that it adds
 
     @property
     def kernel(self) -> Any:
@@ -76,6 +92,7 @@ class Variant:
         parts = [
             f"gemscopy_{self.family}",
             f"cast{8 * self.src}to{8 * self.dst}" if self.casts else f"b{8 * self.dst}",
+            self.kind,
             self.vec > 1 and f"x{self.vec}",
             self.rank and f"rank{self.rank}",
             self.sides and f"sides{self.sides}",
@@ -85,10 +102,14 @@ class Variant:
         ]
         return "_".join(str(part) for part in parts if part)
 
-    def constants(self, arch: int) -> dict[str, int]:
-        """The compile-time arguments. All but MODE are the fields of the same name."""
+    @property
+    def kind_code(self) -> int:
+        return int(KINDS[self.kind or "uint"].value)
+
+    def constants(self, arch: int) -> dict[str, Any]:
+        """The compile-time arguments. Most are the fields of the same name."""
         mode = casts.RAW if not self.casts else casts.CAST_WITH_FP8_UNIT if arch >= 89 else casts.CAST
-        values = {**vars(self), "mode": mode.value}
+        values = {**vars(self), "mode": mode.value, "arch": arch, "vector": VectorType(self.dst, self.kind, self.vec)}
         return {name: values[name.lower()] for name in self.kernel.arg_names if name.isupper()}
 
     @property
@@ -122,6 +143,16 @@ class Variant:
             "indexed_staged": (8, self.dst * self.vec),
             "masked": (self.dst * self.vec, self.dst * self.vec),
             "masked_joined": (self.dst * self.vec, self.dst * self.vec),
+            "atomic_sum": (max(self.dst * self.vec, 8), int(self.kind == "bool")),  # an atomic is no store
+            "atomic_sum_staged": (16, 0),
+            "sort_few": (8, 8),
+            "sort_count": (8, 16),
+            "sort_scan": (4, 4),
+            "sort_move": (16, 8),
+            "segments": (8, 8),
+            "ordered_sum": (max(self.dst * self.vec, 8), self.dst * self.vec),
+            "ordered_sum_long": (max(self.dst * self.vec, 8), self.dst),
+            "window_sum": (self.dst * self.vec, self.dst * self.vec),
         }.get(self.family, element)
 
 
@@ -231,8 +262,30 @@ def _masked() -> Iterator[Variant]:
         yield Variant("masked_joined", 128, 128, width, width, vec=min(16 // width, 8), rank=6, sides=4)
 
 
+def _sums() -> Iterator[Variant]:
+    vectors = [(2, "float", 8), (2, "bfloat", 8), (4, "float", 4)]
+    singles = [(width, kind, 1) for width, kind, _ in vectors] + [(8, "float", 1), (1, "bool", 1)]
+    singles += [(width, "uint", 1) for width in WIDTHS]
+    pairs = [(2, "float", 2), (2, "bfloat", 2)]
+
+    def each(family: str, numbers: list[tuple[int, str, int]], block: int, threads: int, **more: int) -> list[Variant]:
+        return [Variant(family, block, threads, n, n, False, vec, kind=kind, **more) for n, kind, vec in numbers]
+
+    yield from each("atomic_sum", vectors + pairs + singles, 512, 128, rank=6, sides=3)
+    yield from each("atomic_sum_staged", vectors, 8192, 256, rank=5, sides=4)
+    yield from each("ordered_sum", vectors + singles, 128, 128, rank=6, sides=3)
+    yield from each("ordered_sum_long", vectors + singles, 256, 256, rank=5, sides=2)
+    yield from each("window_sum", vectors, 256, 128, rank=6, sides=6)
+    yield from each("window_sum", singles, 512, 128, rank=6, sides=6)
+    yield Variant("sort_few", 32, 256, 8, 8, rank=4, block_b=1024, sides=8)
+    yield Variant("sort_count", 2048, 256, 8, 8, rank=4, sides=8)
+    yield Variant("sort_scan", 8, 256, 8, 8, block_b=256)
+    yield Variant("sort_move", 2048, 256, 8, 8)
+    yield Variant("segments", 1024, 256, 8, 8)
+
+
 # The planner looks variants up by family and widths, and takes the first of those that cost the same.
 VARIANTS = sorted(
-    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps(), *_indexed(), *_masked()],
+    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps(), *_indexed(), *_masked(), *_sums()],
     key=lambda variant: (list(KERNELS).index(variant.family), variant.src, variant.dst, variant.rank),
 )

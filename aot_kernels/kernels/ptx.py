@@ -256,3 +256,52 @@ def count_up_to(table, index, count, limit):
         is_pure=False,
         pack=1,
     )
+
+
+@triton.jit
+def warp_max(value):
+    """The greatest in the thread's own warp, as a scalar that can bound a loop. `tl.max` would hold a barrier.
+
+    Each thread must have one element. Triton cannot make a scalar of it, so two statements share a register.
+    """
+    tl.inline_asm_elementwise("{ .reg .b32 most; redux.sync.max.s32 most, $1, -1;", "=r,r", [value], tl.int32, False, 1)
+    return tl.inline_asm_elementwise("mov.b32 $0, most; }", "=r", [], tl.int32, is_pure=False, pack=1)
+
+
+@triton.jit
+def first_lane_of_warp():
+    """A scalar, by which whole warps can skip a branch."""
+    return tl.inline_asm_elementwise("mov.u32 $0, %tid.x; and.b32 $0, $0, -32;", "=r", [], tl.int32, True, 1)
+
+
+@triton.constexpr_function
+def _ranking(bits):
+    votes = "".join(
+        f"and.b32 w, $2, {1 << bit}; setp.ne.b32 p, w, 0; vote.sync.ballot.b32 w, p, -1; @!p not.b32 w, w;"
+        " and.b32 peers, peers, w; "
+        for bit in range(bits)
+    )
+    return (
+        f"{{ .reg .pred p; .reg .b32 w, peers, seen; mov.b32 peers, -1; {votes} ld.shared.u32 seen, [$1];"
+        " mov.u32 w, %lanemask_lt; and.b32 w, w, peers; setp.eq.b32 p, w, 0; popc.b32 w, w; popc.b32 peers, peers;"
+        " add.s32 peers, peers, seen; bar.warp.sync -1; @p st.shared.u32 [$1], peers; bar.warp.sync -1;"
+        " add.s32 $0, seen, w; }"
+    )
+
+
+@triton.jit
+def count_in_lane_order(counter, digit, BITS: tl.constexpr):
+    """Each lane adds 1 to the warp's shared counter for its digit, and gets the value before that."""
+    return tl.inline_asm_elementwise(_ranking(BITS), "=r,r,r", [counter, digit], tl.int32, is_pure=False, pack=1)
+
+
+@triton.jit
+def store_shared_words(address, words):
+    tl.inline_asm_elementwise(
+        "st.shared.v4.b32 [$1], {$2, $3, $4, $5};",
+        "=r,r,r,r,r,r",
+        [address, words[0], words[1], words[2], words[3]],
+        tl.int32,
+        is_pure=False,
+        pack=1,
+    )

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-def training_step(model: Any, loss_of: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    optimizer = torch.optim.Adam(model.parameters())
+def training_step(model: Any, loss_of: Callable[[], Tensor], kind: Any = torch.optim.Adam) -> Callable[[], Tensor]:
+    optimizer = kind(model.parameters())
 
     @torch.enable_grad()
     def train() -> Tensor:

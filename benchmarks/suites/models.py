@@ -11,7 +11,7 @@ from torch import Tensor
 
 import gemscopy
 
-from ..cases import training
+from ..cases import summing_models, training
 from ..harness.results import Benchmark, Result, require_same_bits
 
 ROUNDS, DECODED_TOKENS = 11, 16
@@ -81,6 +81,26 @@ def _mixture_of_experts() -> Step:
     return _encoder(_model("Qwen3MoeModel", "Qwen3MoeConfig", torch.bfloat16, **sizes), _tokens(8, 1024))
 
 
+def _training(make: Callable[[], summing_models.Training], is_compiled: bool) -> Step:
+    from torch._inductor.compile_fx import compile_fx
+
+    with torch.device("cuda"):
+        model, loss_of, optimizer = make()
+    loss_of = torch.autocast("cuda", torch.bfloat16)(loss_of)
+    if not is_compiled:
+        return training.training_step(model, loss_of, optimizer)
+    # A function is compiled for the override's state at its first call, and each backend gets graphs of its own.
+    torch.compiler.reset()
+    by_state = {is_on: torch.compile(loss_of, backend=functools.partial(compile_fx)) for is_on in (False, True)}
+    return training.training_step(model, lambda: by_state[gemscopy.is_enabled()](), optimizer)
+
+
+SUMMING = {
+    "recommender_training_16384": summing_models.recommender,
+    "deberta_training_16x512": summing_models.deberta,
+    "cycle_gan_training_8": summing_models.cycle_gan,
+    "mixtral_training_8x1024": summing_models.mixtral,
+}
 MODELS: dict[str, Callable[[], Step]] = {
     "longformer_2x4096": lambda: _encoder(_longformer(), _tokens(2, 4096)),
     "swin_t_64": lambda: _encoder(_model("SwinModel", "SwinConfig"), _images(64)),
@@ -96,6 +116,8 @@ MODELS: dict[str, Callable[[], Step]] = {
     "graph_training_170000": training.graph_network,
     "u_net_training_16": training.u_net,
     "swin_t_training_64": training.swin,
+    **{name: functools.partial(_training, make, False) for name, make in SUMMING.items()},
+    **{f"compiled_{name}": functools.partial(_training, make, True) for name, make in SUMMING.items()},
 }
 
 

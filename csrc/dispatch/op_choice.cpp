@@ -36,6 +36,9 @@ const std::map<std::string_view, std::string_view> kServedThrough{
     {"rot90", "flip"},
     {"interpolate", "upsample_nearest2d and the like"},
     {"unfold", "im2col"},
+    {"fold", "col2im"},
+    {"embedding_backward", "embedding_dense_backward"},
+    {"embedding_bag", "_embedding_bag_dense_backward"},
     {"take_along_dim", "gather"},
     {"one_hot", "scatter_"},
 };

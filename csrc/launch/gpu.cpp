@@ -55,6 +55,7 @@ Status Gpu::open() {
     status = Status::kDriverTooOld;
     if (!is_at_least(*driver_, set.oldest_driver)) continue;
     images_ = &set;
+    facts_.has_vector_atomics = set.arch >= 90;
     return Status::kReady;
   }
   return status;

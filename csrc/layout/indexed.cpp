@@ -42,11 +42,19 @@ int Indexed::row_alignment(Side side) const {
   return widest_word(bits);
 }
 
-void Indexed::normalize() {
+int Indexed::word_width() const {
+  return has_rows() ? widest_word(row_bytes() | row_alignment(kDst) | row_alignment(kSrc)) : width;
+}
+
+void Indexed::order_and_merge() {
   sort_where_known(views.axes(), [&](const Axis& inner, const Axis& outer) { return disorder(*this, inner, outer); });
   views.merge();
+}
+
+void Indexed::normalize() {
+  order_and_merge();
   if (!has_rows()) return;
-  const int word = widest_word(row_bytes() | row_alignment(kDst) | row_alignment(kSrc));
+  const int word = word_width();
   views[0] = {row_bytes() / word, {word, is_fill() ? 0 : word}};
   width = word;
   if (views[0].size == 1) views.merge();

@@ -32,7 +32,11 @@ struct Indexed {
   // The alignment, up to a vector, of the start of every row, wherever the indices lead.
   int row_alignment(Side side) const;
 
-  // Orders and merges the axes, and takes the widest word that the rows allow.
+  // The widest that the rows allow, or else an element.
+  int word_width() const;
+
+  void order_and_merge();
+  // The same, and then it takes the widest word.
   void normalize();
 };
 

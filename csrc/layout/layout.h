@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "cast_kinds.h"
+#include "kernel_kinds.h"
 
 namespace gemscopy::layout {
 
@@ -40,6 +40,14 @@ inline constexpr int kRaw = -1;          // the cast that changes no bit
 struct Casting {
   int cast = kRaw;
   bool saturate = false;  // whether overflow into e4m3fn gives its largest value, not NaN
+};
+
+// All that a sum needs to know of a dtype. Signed integers have the kind of unsigned ones.
+struct Element {
+  int width;
+  Kind kind;
+
+  bool is_float() const { return kind >= Kind::kFloat; }
 };
 
 // Passes for a cast, so that a normal form keeps the widths of its elements.

@@ -20,6 +20,16 @@ void Lockstep::merge() {
   if (rank_ == 0) push_back({1, {}});
 }
 
+void Lockstep::sort_and_merge() {
+  std::ranges::sort(axes(), {}, [](const Axis& axis) { return axis.strides[0]; });
+  merge();
+}
+
+void Lockstep::insert(int i, const Axis& axis) {
+  push_back(axis);
+  std::rotate(&axes_[i], &axes_[rank_ - 1], &axes_[rank_ - 1] + 1);
+}
+
 std::optional<Lockstep> Lockstep::bring_forward(int axis, int64_t run) {
   int place = 0;
   for (; place < axis && run > 1 && axes_[place].size < 2 * run; ++place) run = ceil_div(run, axes_[place].size);
@@ -37,8 +47,7 @@ std::optional<Lockstep> Lockstep::bring_forward(int axis, int64_t run) {
     pieces.strides[side] = piece * axes_[place].strides[side];
   }
   axes_[place].size = piece;
-  push_back(pieces);
-  std::rotate(next + 1, &axes_[rank_ - 1], &axes_[rank_ - 1] + 1);
+  insert(next + 1 - axes_.data(), pieces);
   merge();
   if (rest[place].size == 0) return std::nullopt;
   rest.merge();

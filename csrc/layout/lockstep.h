@@ -33,9 +33,12 @@ class Lockstep {
   const Axis& operator[](int i) const { return axes_[i]; }
 
   void push_back(const Axis& axis) { axes_[rank_++] = axis; }
+  void insert(int i, const Axis& axis);
   Axis take(int i);
   // Leaves at least one axis.
   void merge();
+  // The same, once they are in the order of the first side's strides.
+  void sort_and_merge();
   // Lets the axis follow about `run` elements of those inside it. If that cuts one of them, returns what is left over.
   std::optional<Lockstep> bring_forward(int axis, int64_t run);
 

@@ -89,6 +89,15 @@ bool may_overlap(const View& a, const View& b) {
   return a.address < b_end && b.address < a.address + a.extent() && meet(a, b, b_end);
 }
 
+bool may_overlap_itself(const View& view) {
+  int64_t extent = view.width;
+  for (const Dim& dim : normalize(view, view, kUnwidened).dims) {
+    if (dim.size > 1 && dim.dst < extent) return true;
+    extent += (dim.size - 1) * dim.dst;
+  }
+  return false;
+}
+
 bool is_in_place(const View& dst, const View& src) {
   const uint64_t end = std::max(dst.address + dst.width, src.address + src.width);
   return rise_together(dst, src, end - std::min(dst.address, src.address));

@@ -9,6 +9,9 @@ namespace gemscopy::layout {
 
 bool may_overlap(const View& a, const View& b);
 
+// False if each of its strides passes all of the lesser ones' elements.
+bool may_overlap_itself(const View& view);
+
 // Whether each element of `dst` shares bytes with no element of `src` but its own. `src` must broadcast to `dst`.
 bool is_in_place(const View& dst, const View& src);
 

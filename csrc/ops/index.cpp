@@ -1,12 +1,15 @@
-// x[i] and x[i] = v with tensors of integers, under the override alone.
+// x[i], x[i] = v and the gradient of x[i], with tensors of integers, under the override alone.
 #include <ATen/Context.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/TensorUtils.h>
 #include <ATen/ops/_index_put_impl_ops.h>
+#include <ATen/ops/aminmax.h>
 #include <ATen/ops/index_ops.h>
 #include <c10/util/strides.h>
 
+#include "engine/jobs/ordered_sum.h"
 #include "engine/jobs/source.h"
+#include "layout/overlap.h"
 #include "ops/common/along_dim.h"
 #include "ops/common/elementwise.h"
 #include "ops/common/forms.h"
@@ -122,23 +125,44 @@ struct IndexPut : Subscript {
 
   // aten hands `x[mask] = 0` to masked_fill_.
   bool is_masked_fill() const {
-    return obstacle == Reason::kMaskIndex && job.keys.size() == 1 && job.keys[0].index.device() == like.device() &&
+    return !accumulates && obstacle == Reason::kMaskIndex && job.keys.size() == 1 && job.keys[0].index.device() == like.device() &&
            values.is_cpu() && values.numel() == 1;
   }
 
   Route route() const {
-    if (accumulates) return Reason::kAccumulate;
     if (obstacle) return is_masked_fill() ? Route::in_parts_if(true) : obstacle;
     const bool is_reachable = values.device() == like.device() || values.dim() == 0;
     if (!is_reachable || values.dtype() != like.dtype() || !at::is_expandable_to(values.sizes(), job.sizes)) {
       return Reason::kInvalid;
     }
-    if (values.numel() > 1 && at::globalContext().deterministicAlgorithms()) return Reason::kDeterministic;
+    if (!accumulates && values.numel() > 1 && at::globalContext().deterministicAlgorithms()) return Reason::kDeterministic;
     if (c10::multiply_integers(job.sizes) == 0) return Route::in_parts_if(true);
-    return route_if(takes(dtype));
+    if (!accumulates) return route_if(takes(dtype));
+    const Route route = route_if(summed_element(dtype).has_value());
+    return route.obstacle || route.is_in_parts ? route : sum_obstacle();
+  }
+
+  Obstacle sum_obstacle() const {
+    for (const auto& [index, _, dim] : job.keys) {
+      if (index.device() == like.device()) continue;
+      const auto [least, greatest] = at::aminmax(index);  // on the host, a bad one is aten's error and no assert
+      TORCH_CHECK(least.item<int64_t>() >= -like.size(dim) && greatest.item<int64_t>() < like.size(dim));
+    }
+    if (layout::may_overlap_itself(Operand(like).to_describe())) return Reason::kOverlap;
+    return sum_order_obstacle(like.device());
+  }
+
+  // aten has three kernels, and chooses by how many elements follow the indexed dimensions.
+  layout::Order order() const {
+    const int64_t slice = c10::multiply_integers(job.sizes.begin() + place + shape.size(), job.sizes.end());
+    return slice == 1 ? layout::Order::kByLanes : slice <= 32 ? layout::Order::kTermsFirst : layout::Order::kOneByOne;
   }
 
   void write(const Tensor& dst) const {
+    if (accumulates) {
+      const OrderedSumBuilder sum{.indexed = job, .first_dim = place, .dims = std::ssize(shape), .order = order()};
+      return sum.run(dst, values.device() == dst.device() ? values : values.to(dst.device()));
+    }
     const Source source = source_on(dst.device(), values);
     if (const auto* element = std::get_if<plan::ElementBytes>(&source)) return job.fill(dst, *element);
     const Tensor& src = std::get<Tensor>(source);

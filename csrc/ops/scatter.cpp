@@ -1,16 +1,19 @@
-// index_copy, index_fill_ and scatter without `reduce`, under the override alone.
+// index_copy, index_fill_, index_add, scatter_add, and scatter without `reduce`, under the override alone.
 #include <ATen/Context.h>
+#include <ATen/ops/index_add_ops.h>
 #include <ATen/ops/index_copy_ops.h>
 #include <ATen/ops/index_fill_ops.h>
+#include <ATen/ops/scatter_add_ops.h>
 #include <ATen/ops/scatter_ops.h>
 
+#include "engine/jobs/atomic_sum.h"
 #include "ops/common/along_dim.h"
 #include "ops/common/forms.h"
 
 namespace gemscopy::ops {
 namespace {
 
-// The result is `self`, with some of its elements replaced.
+// The result is `self`, with some of its elements replaced or added to.
 struct Update : Body {
   IndexedBuilder job;
 
@@ -99,12 +102,38 @@ struct ScatterNumber : FromNumber {
   Route route() { return route_if(is_classic(dtype)); }
 };
 
+// Adds where `Write` writes.
+template <class Write>
+struct Adding : Write {
+  using Write::Write;
+  std::optional<plan::ElementBytes> alpha;
+
+  // In that mode aten calls index_put_, which adds in a fixed order.
+  Route route() const {
+    if (at::globalContext().deterministicAlgorithms()) return Route::in_parts_if(true);
+    return Update::route_if(summed_element(this->dtype).has_value());
+  }
+
+  void write(const Tensor& dst) { run_atomic_sum(this->job, dst, this->src, alpha, this->aim_at(dst)); }
+};
+
+struct IndexAdd : Adding<FromTensor> {
+  IndexAdd(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source, const at::Scalar& factor)
+      : Adding(self, slices_along(self, dim, index), source) {
+    TORCH_CHECK(source.dim() == self.dim());
+    TORCH_CHECK(source.dim() == 0 ? index.numel() == 1 : source.sizes() == at::IntArrayRef(job.sizes));
+    if (factor.isBoolean() || !factor.equal(1)) alpha = element_of(factor, dtype);
+  }
+};
+
 using namespace at::_ops;
 GEMSCOPY_OPS(Functional<IndexCopy, index_copy>, InPlace<IndexCopy, index_copy_>, IntoOut<IndexCopy, index_copy_out>,
              InPlace<IndexFill, index_fill__int_Scalar>, Functional<Scatter, scatter_src>,
              InPlace<Scatter, scatter__src>, IntoOut<Scatter, scatter_src_out>,
              Functional<ScatterNumber, scatter_value>, InPlace<ScatterNumber, scatter__value>,
-             IntoOut<ScatterNumber, scatter_value_out>);
+             IntoOut<ScatterNumber, scatter_value_out>, Functional<IndexAdd, index_add>, InPlace<IndexAdd, index_add_>,
+             IntoOut<IndexAdd, index_add_out>, Functional<Adding<Scatter>, scatter_add>,
+             InPlace<Adding<Scatter>, scatter_add_>, IntoOut<Adding<Scatter>, scatter_add_out>);
 
 }  // namespace
 }  // namespace gemscopy::ops

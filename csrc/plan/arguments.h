@@ -5,10 +5,13 @@
 #include <bit>
 #include <concepts>
 #include <cstring>
+#include <numeric>
 #include <stdexcept>
 
 #include "layout/indexed.h"
+#include "layout/ordered_sum.h"
 #include "layout/remap.h"
+#include "layout/window_sum.h"
 #include "layout/windows.h"
 
 namespace gemscopy::plan {
@@ -63,6 +66,23 @@ struct Address {
 
   uint64_t value;
 };
+
+struct Offset {
+  Offset(std::signed_integral auto value) : value(value) {}
+  void write(Words words) const { Address(static_cast<uint64_t>(value)).write(words); }
+
+  int64_t value;
+};
+
+template <class T, size_t kCount>
+struct Tuple {
+  Tuple(const std::array<T, kCount>& values) : values(values) {}
+  void write(Words words) const { std::memcpy(words.data(), values.data(), sizeof(values)); }
+
+  std::array<T, kCount> values;
+};
+using Pair = Tuple<int64_t, 2>;
+using Quad = Tuple<int32_t, 4>;
 
 struct Casting {
   Casting(layout::Casting value) : value(value) {}
@@ -184,6 +204,57 @@ struct Slide {
   }
 
   const layout::Slide& value;
+};
+
+// See Note [Spreads].
+struct Spread {
+  Spread(const layout::Spread& value) : value(value) {}
+
+  void write(Words words) const {
+    const int64_t first[] = {static_cast<int>(value.kind),
+                             value.size - 1,
+                             value.src_size,
+                             value.src,
+                             value.padding,
+                             std::bit_cast<int32_t>(value.scale),
+                             std::bit_cast<int32_t>(value.is_centred ? 0.5f : 0.0f),
+                             value.tap_src,
+                             value.taps - 1};
+    std::ranges::copy(first, words.begin());
+    const int64_t common = std::gcd(value.stride, value.dilation);
+    const int64_t stride = value.stride / common, dilation = value.dilation / common;
+    Divisor(common).write(words.subspan(9));
+    Divisor(stride).write(words.subspan(12));
+    Divisor(dilation).write(words.subspan(15));
+    while (words[18] * stride % dilation != 1 % dilation) ++words[18];
+  }
+
+  const layout::Spread& value;
+};
+
+struct Terms {
+  Terms(const OrderedSum& sum, uint64_t pairs) : sum(sum), pairs(pairs) {}
+
+  void write(Words words) const {
+    const auto wide = [](auto value) { return static_cast<uint64_t>(value); };
+    const Bags& bags = sum.bags;
+    const uint64_t values[] = {bags.of_terms,
+                               wide(bags.width),
+                               wide(bags.count),
+                               bags.sizes,
+                               bags.weights,
+                               wide(bags.weight_step),
+                               pairs,
+                               wide(sum.dst_step),
+                               wide(sum.src_step),
+                               wide(sum.order),
+                               sum.new_bytes != 0,
+                               sum.by_frequency};
+    std::memcpy(words.data(), values, sizeof(values));
+  }
+
+  const OrderedSum& sum;
+  uint64_t pairs;
 };
 
 // See Note [Table argument].

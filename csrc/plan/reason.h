@@ -25,13 +25,14 @@ enum class Reason {
   kNotFaster,
   kOverlap,
   kMaskIndex,
-  kAccumulate,
+  kMaxMode,
   kDeterministic,
   kGraphCapture,
   kNoStaging,
   kTooSmall,
   kWouldWait,
   kExcluded,
+  kNoMemory,
   kCount,
 };
 

@@ -62,6 +62,7 @@ Tuning tuning_for(const GpuFacts& gpu) {
   const Measured& reference = own != std::end(kMeasured) ? *own : kMeasured[0];
   Tuning tuning;
   reference.adjust(tuning);
+  if (!gpu.has_vector_atomics) tuning.atomic_sum.widest_atomic_bytes = 4;
   tuning.for_each_threshold([&](const std::string&, Scaling scaling, double& value) {
     if (scaling == Scaling::kSms) value = value * gpu.sm_count / reference.gpu.sm_count;
     if (scaling == Scaling::kCache) value = value * gpu.cache_bytes / reference.gpu.cache_bytes;

@@ -1,6 +1,7 @@
 // Every job, and the values of their thresholds on one GPU.
 #pragma once
 
+#include "plan/atomic_sum/job.h"
 #include "plan/concat/job.h"
 #include "plan/copy/job.h"
 #include "plan/fill/job.h"
@@ -9,8 +10,10 @@
 #include "plan/indexed/job.h"
 #include "plan/list/job.h"
 #include "plan/masked/job.h"
+#include "plan/ordered_sum/job.h"
 #include "plan/overlap/job.h"
 #include "plan/remap/job.h"
+#include "plan/window_sum/job.h"
 #include "plan/windows/job.h"
 
 namespace gemscopy::plan {
@@ -26,6 +29,9 @@ namespace gemscopy::plan {
   X(WindowsJob, windows) \
   X(IndexedJob, indexed) \
   X(MaskedJob, masked)   \
+  X(AtomicSumJob, atomic_sum) \
+  X(OrderedSumJob, ordered_sum) \
+  X(WindowSumJob, window_sum) \
   X(HostJob, host)       \
   X(HostListJob, host_list)
 
@@ -44,6 +50,7 @@ struct GpuFacts {
   int arch;  // 90 for compute capability 9.0
   int sm_count;
   int64_t cache_bytes;
+  bool has_vector_atomics = true;  // as have the kernels for 9.0 and later
 };
 
 // The one measured on this kind of GPU, or else on the H100, scaled to its SM count and the size of its L2 cache.

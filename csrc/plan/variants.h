@@ -15,7 +15,9 @@ struct Variant {
   Family family;
   int src_width, dst_width;
   bool casts;
-  int vec, rank, block, block_b, threads, sides, argument_bytes;
+  int vec, rank, block, block_b, threads, sides;
+  Kind kind;
+  int argument_bytes;
   std::span<const Field> fields;
 };
 
@@ -43,6 +45,13 @@ const Variant* cheapest(std::span<const Variant> candidates, bool casts, int ran
     }
   }
   return best;
+}
+
+// Of a family that adds such elements, the variant with the widest vector of at most so many bytes; or null.
+inline const Variant* widest_adder(Family family, Element element, int64_t most_bytes, int rank) {
+  return cheapest(variants_of(family, element.width, element.width), false, rank, [&](const Variant& one) -> int64_t {
+    return one.kind == element.kind && (one.vec == 1 || one.vec * element.width <= most_bytes) ? -one.vec : kUnfit;
+  });
 }
 
 // The lowest-ranked of the candidates that cast, or do not, and reach this rank; or null.

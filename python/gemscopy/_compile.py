@@ -1,4 +1,4 @@
-"""Registers the Inductor lowerings once Inductor is imported, which takes seconds and which most programs never do."""
+"""Registers the Inductor lowerings and passes once Inductor is imported, which takes seconds and which most programs never do."""
 
 import importlib
 import importlib.util
@@ -11,6 +11,7 @@ from . import _native
 from ._optional import optional
 
 FUSION = "the fusing of named ops under torch.compile"
+SUM_PASSES = "the speeding up of gradients under torch.compile"
 # Inductor imports this after its lowerings, and before it lowers a graph.
 TRIGGER = "torch._inductor.graph"
 
@@ -18,6 +19,8 @@ TRIGGER = "torch._inductor.graph"
 def _teach_inductor() -> None:
     with optional(FUSION):
         importlib.import_module("gemscopy._lowerings")
+    with optional(SUM_PASSES):
+        importlib.import_module("gemscopy._sum_passes")
 
 
 class _AfterImport:

@@ -4,15 +4,18 @@ import re
 
 import torch
 from torch._prims_common import suggest_memory_format
+from torch.utils._pytree import tree_map_only
 
+from gemscopy._check.atens_sums import is_sum
 from gemscopy._check.comparison import Oracle
 from gemscopy._check.outcome import storage_bytes
-from gemscopy._random_calls import indexing
+from gemscopy._random_calls import indexing, sums
+from support.atens_sums import reference_for
 
 # The CPU may choose another memory format for their results, or resize them once more.
-LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|(reflection|replication)_pad|_?upsample_nearest")
+LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|col2im|(reflection|replication)_pad|_?upsample_nearest")
 # The CPU resizes these results without the dispatcher, or writes them through a wider temporary.
-WRITTEN_OTHERWISE = re.compile(r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$")
+WRITTEN_OTHERWISE = re.compile(r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$|.*(_add|_backward)\.default")
 
 
 def nearest(source, sizes, factors, is_exact):
@@ -28,7 +31,7 @@ def nearest(source, sizes, factors, is_exact):
 
 def values(name, args, source, cpu_result):
     is_left_to_aten = "2d" in name and source.shape == cpu_result.shape
-    if "upsample" not in name or is_left_to_aten:
+    if "upsample" not in name or "backward" in name or is_left_to_aten:
         return cpu_result
     return nearest(source, args[1], args[2:] or [None] * len(args[1]), "exact" in name)
 
@@ -45,19 +48,33 @@ def with_alike_indices(index):
     return call
 
 
+def with_sums_of_a_gpu(function, reference):
+    def call(*arguments, **options):
+        plain = tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), arguments)
+        result = function(*arguments, **options)
+        expected = reference(*plain, **{key: value for key, value in options.items() if key == "alpha"})
+        storage_bytes(result).view(result.dtype).as_strided(
+            result.shape, result.stride(), result.storage_offset()
+        ).copy_(expected)
+        return result
+
+    return call
+
+
 def lacks_dtype(outcome):
     return "not implemented for" in str(outcome.facts["error"])
 
 
 def empty_as_on_gpu(name, source, cpu_result):
     """aten's CUDA source makes these contiguous, but for upsampling, which keeps the format that its input suggests."""
-    form = suggest_memory_format(source) if "upsample" in name else torch.contiguous_format
+    keeps_format = "upsample" in name and "3d_backward" not in name
+    form = suggest_memory_format(source) if keeps_format else torch.contiguous_format
     return torch.empty(cpu_result.shape, dtype=cpu_result.dtype, memory_format=form)
 
 
 def amend(name, args, theirs):
     """Gives the result of a valid call on the CPU the values and strides that a GPU's has."""
-    if LAID_OUT_OTHERWISE.match(name):
+    if LAID_OUT_OTHERWISE.match(name) and name.endswith(".default"):
         source, result = theirs.tensors[0], theirs.tensors[-1]
         with torch.inference_mode():
             expected = empty_as_on_gpu(name, source, result).copy_(values(name, args, source, result))
@@ -79,13 +96,18 @@ def leave_versions_to_gpu(name, ours, theirs):
 
 class CpuOracle(Oracle):
     def function_for(self, trial, seen):
+        reference = reference_for(trial.name.partition(".")[0])
+        if reference and is_sum(trial.name, trial.arguments) and any("_sum_" in kernel for kernel in seen.kernels):
+            return with_sums_of_a_gpu(trial.function, reference)
         is_served_index = trial.name.startswith("index.") and seen.launches and not seen.fallbacks
         return with_alike_indices(trial.function) if is_served_index else trial.function
 
     def can_judge(self, trial, ours, theirs, seen):
         if seen.launches and lacks_dtype(theirs):
             return False
-        is_served = seen.launches and (not seen.fallbacks or trial.name in indexing.SERVED)
+        if trial.name.endswith(".grad_input") and ours.tensors[-1].stride() != theirs.tensors[-1].stride():
+            return False  # a result that was empty
+        is_served = seen.launches and (not seen.fallbacks or trial.name in indexing.SERVED | sums.INDEXED)
         if is_served and ours.facts["error"] is None is theirs.facts["error"]:
             amend(trial.name, trial.arguments[0], theirs)
             leave_versions_to_gpu(trial.name, ours, theirs)

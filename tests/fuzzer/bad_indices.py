@@ -13,18 +13,19 @@ import torch
 
 import gemscopy
 from gemscopy._check.outcome import attempt
-from gemscopy._random_calls import OverrideDraw, function_of, indexing
+from gemscopy._random_calls import OverrideDraw, function_of, indexing, sums
 
 from .planning import varied_planning
 
-NAMES = [name for name in indexing.SERVED if not name.startswith(("masked", "where"))]
+GENERATORS = indexing.SERVED | sums.ATOMIC  # the sums in a fixed order have tests of their own: aten checks less there
+NAMES = [name for name in GENERATORS if not name.startswith(("masked", "where"))]
 REFUSAL = re.compile(r"out of (range|(DATA )?bounds)|device-side assert")
 
 
 def is_refused(seed, device, most_elements, switch):
     draw = OverrideDraw(seed, most_elements)
     name = draw.rng.choice(NAMES)
-    arguments = indexing.SERVED[name](draw)
+    arguments = GENERATORS[name](draw)
     for spec, values in draw.rng.sample(list(draw.contents.items()), min(len(draw.contents), 1)):
         spoilt = values(torch.device(device)).clone(memory_format=torch.contiguous_format)
         spoilt.view(-1)[:1] = draw.rng.choice([-1, -(2**31), 2**31 - 1, 2**20])

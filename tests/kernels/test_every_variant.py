@@ -37,7 +37,7 @@ def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
 COPY_VARIANTS = [
     variant
     for variant in VARIANTS
-    if not variant.family.startswith(("fill", "batch", "remap", "windows", "interleave", "indexed", "masked"))
+    if variant.family.startswith(("rows", "ragged", "joined", "tile", "staged", "box", "gather"))
 ]
 FILL_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("fill")]
 BATCH_VARIANTS = [variant for variant in VARIANTS if variant.family.startswith("batch")]

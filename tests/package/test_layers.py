@@ -7,7 +7,7 @@ import pytest
 from build_support.native import PLAIN_LAYERS, SOURCES, TORCH_LAYERS
 
 LAYERS = ["python", *TORCH_LAYERS, *PLAIN_LAYERS]
-GENERATED = {"kernel_arguments.h": "plan", "cast_kinds.h": "layout"}
+GENERATED = {"kernel_arguments.h": "plan", "kernel_kinds.h": "layout"}
 
 
 def faults_of(layer, source):

@@ -17,21 +17,27 @@ from triton.runtime.interpreter import InterpretedFunction, TensorHandle, _get_n
 from triton.runtime.jit import JITFunction
 
 from aot_kernels.compiler.variants import VARIANTS
-from aot_kernels.kernels import ptx
+from aot_kernels.kernels import ptx, ptx_sums
 
-from . import ptx_twins
+from . import ptx_sum_twins, ptx_twins
 from .backends import launches_go_to
 from .memory import program
 
 BY_NAME = {variant.name: variant for variant in VARIANTS}
+TWINS = {ptx.__name__: ptx_twins, ptx_sums.__name__: ptx_sum_twins}
 _one_at_a_time = threading.Lock()
 TYPES = {"i32": tl.int32, "u32": tl.uint32, "i64": tl.int64}
+# The compiler unwraps a constexpr before these.
+AS_COMPILED = {
+    "__getattr__": lambda self, name: getattr(object.__getattribute__(self, "value"), name),
+    "__rmod__": lambda self, other: other % self.value,
+}
 
 
 @functools.cache
 def _interpreted(function):
-    if function.__module__ == ptx.__name__:
-        return getattr(ptx_twins, function.__name__)
+    if function.__module__ in TWINS:
+        return getattr(TWINS[function.__module__], function.__name__)
     return InterpretedFunction(function).rewrite()
 
 
@@ -53,6 +59,12 @@ def _shift_right(lhs, rhs):
     """The interpreter's own changes its operands' dtypes in place."""
     signed = f"i{lhs.data.itemsize}"
     return TensorHandle((lhs.data.astype(signed) >> rhs.data.astype(signed)).astype(lhs.data.dtype), lhs.dtype.scalar)
+
+
+def _fused_multiply_add(a, b, c):
+    """The interpreter's own rounds twice."""
+    wide = np.float64 if a.data.dtype == np.float32 else np.longdouble
+    return TensorHandle((a.data.astype(wide) * b.data + c.data).astype(a.data.dtype), a.dtype.scalar)
 
 
 def _per_axis(values):
@@ -79,11 +91,12 @@ def _max_contiguous(tensor, values):
 
 @contextlib.contextmanager
 def _interpreting(kernel):
-    language = triton_interpreter._patch_lang(kernel.fn)
+    languages = [triton_interpreter._patch_lang(function.fn) for function in (kernel, tl.standard.max)]
     builder = {
         "create_masked_load": _load,
         "create_masked_store": _store,
         "create_ashr": _shift_right,
+        "create_fma": _fused_multiply_add,
         "options": dataclasses.replace(interpreter_builder.options, debug=True, sanitize_overflow=False),
     }
     try:
@@ -92,11 +105,13 @@ def _interpreting(kernel):
             mock.patch.multiple(interpreter_builder, **builder),
             mock.patch.multiple(tl, multiple_of=_multiple_of, max_contiguous=_max_contiguous),
             mock.patch.object(tl.tensor, "__index__", lambda self: int(self.handle.data[0])),
+            mock.patch.multiple(tl.constexpr, create=True, **AS_COMPILED),
             np.errstate(all="ignore"),
         ):
             yield
     finally:
-        language.restore()
+        for language in reversed(languages):
+            language.restore()
 
 
 def unpack(variant, block):

@@ -72,7 +72,7 @@ def load_into_word(address, mask, width):
 
 
 def load_word(address, mask, other):
-    return _tensor(program.load(_data(address), _data(mask), np.uint32, _data(other)), tl.uint32)
+    return _tensor(program.load(_data(address), _data(mask), np.uint32, _data(other).astype(np.uint32)), tl.uint32)
 
 
 def load_chunk(address, mask, other, whole_lines):
@@ -140,3 +140,27 @@ def table_word(table, index, offset):
 def count_up_to(table, index, count, limit):
     words = program.table[int(_data(index)[0]) + np.arange(min(_data(count)[0], 32))]
     return _tensor((words <= _data(limit)).sum(keepdims=True), tl.int32)
+
+
+def warp_max(value):
+    """The program's. A loop's further rounds must change nothing for a warp that is done."""
+    return _tensor(_data(value).max(keepdims=True), tl.int32)
+
+
+def first_lane_of_warp():
+    """So every warp takes the branch."""
+    return _tensor(np.zeros(1), tl.int32)
+
+
+def count_in_lane_order(counter, digit, bits):
+    counters, places = program.shared.view(np.int32), _data(counter) // 4
+    order = np.argsort(places, kind="stable")
+    earlier = np.empty_like(places)
+    earlier[order] = np.arange(len(places)) - np.searchsorted(places[order], places[order])
+    seen = counters[places] + earlier
+    np.add.at(counters, places, 1)
+    return _tensor(seen, tl.int32)
+
+
+def store_shared_words(address, words):
+    program.shared[_shared_bytes(address, 0, 16)] = np.stack([_data(word) for word in words], 1).view(np.uint8)

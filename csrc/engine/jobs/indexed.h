@@ -29,7 +29,7 @@ struct IndexedBuilder {
              FirstWrite first_write = {}) const;
   void fill(const at::Tensor& table, const plan::ElementBytes& element, FirstWrite first_write = {}) const;
 
- private:
+  // Without the addresses of the table and of the other side.
   layout::Indexed layout_of(const at::Tensor& table, bool is_lookup, at::IntArrayRef other_strides) const;
 };
 

@@ -82,6 +82,14 @@ bool is_copyable(ScalarType dtype) {
   return is_number(dtype) || c10::isBitsType(dtype) || dtype == ScalarType::Float4_e2m1fn_x2;
 }
 
+std::optional<layout::Element> summed_element(c10::ScalarType dtype) {
+  using enum layout::Kind;
+  if (!is_classic(dtype) || c10::isComplexType(dtype)) return std::nullopt;
+  const layout::Kind of_floats = dtype == c10::kBFloat16 ? kAltFloat : kFloat;
+  const layout::Kind of_others = dtype == c10::kBool ? kBool : kUnsigned;
+  return {{static_cast<int>(c10::elementSize(dtype)), c10::isFloatingType(dtype) ? of_floats : of_others}};
+}
+
 std::optional<plan::ElementBytes> element_of(const c10::Scalar& value, ScalarType dtype) {
 #define GEMSCOPY_CASE(type, name) \
   case ScalarType::name:          \

@@ -26,6 +26,9 @@ bool is_classic(c10::ScalarType dtype);   // bool, the signed integers, uint8, f
 bool is_number(c10::ScalarType dtype);    // complex32, the 8-bit floats and the wider unsigned integers
 bool is_copyable(c10::ScalarType dtype);  // plain bits and packed 4-bit floats
 
+// Nothing unless the sums take the dtype, as they do every classic one that is real.
+std::optional<layout::Element> summed_element(c10::ScalarType dtype);
+
 // `value` as one element, with fill_'s range check. Nothing for dtypes that hold no plain numbers.
 std::optional<plan::ElementBytes> element_of(const c10::Scalar& value, c10::ScalarType dtype);
 

@@ -57,6 +57,11 @@ Obstacle remap_obstacle(const RemapBuilder& job) {
   return job.obstacle();
 }
 
+Obstacle sum_order_obstacle(c10::Device device) {
+  constexpr int kNewestReadTorch = 216;
+  return executor_of(device).torch_version > kNewestReadTorch ? Reason::kTorchVersion : Obstacle();
+}
+
 Obstacle upload_obstacle(TensorList tensors, int64_t rows, int weight) {
   if (tensors.empty() || !tensors[0].defined()) return std::nullopt;
   const plan::ListThresholds& tuned = executor_of(tensors[0].device()).tuning.list;

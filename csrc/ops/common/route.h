@@ -40,6 +40,9 @@ Obstacle fill_kernel_obstacle(const Tensor& dst, const at::Scalar& value);
 // Why we do not stand in for a kernel of aten's that does this job.
 Obstacle remap_obstacle(const RemapBuilder& job);
 
+// For a sum that must have aten's order: kTorchVersion, if we have not read that in the torch at hand.
+Obstacle sum_order_obstacle(c10::Device device);
+
 // For an op whose fused kernel in aten uploads a table of contiguous tensors: kNotFaster if that is quicker than our
 // arguments, in which each takes the room of `weight` pieces. The tensors need not have been checked.
 Obstacle upload_obstacle(TensorList tensors, int64_t rows, int weight = 1);

@@ -14,6 +14,7 @@ from .._random_calls.draw import Arguments
 from .._random_calls.host import host_call
 from .._random_calls.tensors import FLOATS
 from .atens_split import SPLIT_OUT, is_unsafe_to_run, mended
+from .atens_sums import in_fixed_order, is_sum, scratch_bytes, unify_sums
 from .outcome import MODES, TENSOR_FACTS, Outcome, attempt, plain
 from .races import races_in_aten
 
@@ -53,6 +54,8 @@ class Oracle:
     """aten's CUDA kernels. The tests have another for its CPU kernels."""
 
     def function_for(self, trial: Trial, seen: Activity) -> Callable[..., object]:
+        if trial.name == "embedding_dense_backward.default" and seen.launches:
+            return in_fixed_order(trial.function)
         return mended(trial.function) if trial.name == SPLIT_OUT and not seen.fallbacks else trial.function
 
     def can_judge(self, trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) -> bool:
@@ -93,7 +96,7 @@ def _same_memory(ours: Outcome, theirs: Outcome) -> bool:
 
 
 def _drop_spare_storage(outcome: Outcome) -> None:
-    """aten's im2col resizes a tensor like its input, so its storage may be larger than the result."""
+    """aten's im2col and col2im resize a tensor like their input, so its storage may be larger than the result."""
     layout, (_, *bits), *rest = outcome.facts["tensors"][-1]
     outcome.facts["tensors"][-1] = (layout, tuple(bits), *rest)
     outcome.memory[-1] = outcome.memory[-1][: outcome.tensors[-1].nbytes]
@@ -110,7 +113,7 @@ def _fact_pairs(ours: Outcome, theirs: Outcome) -> Iterator[tuple[str, object, o
 def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) -> str | None:
     has_results = ours.facts["error"] is None is theirs.facts["error"]
     for outcome in (ours, theirs):
-        if trial.name == "im2col.default" and has_results:
+        if trial.name in ("im2col.default", "col2im.default") and has_results:
             _drop_spare_storage(outcome)
         if trial.is_host_copy:  # a list may wait once where aten waits for each piece
             outcome.facts["warnings"] = bool(outcome.facts["warnings"])
@@ -119,12 +122,14 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
             return f"for {fact}, the override gives {own}, and aten {expected}"
     if "overlap" in seen.fallbacks or races_in_aten(trial.name, trial.arguments, theirs.tensors):
         return None
-    if ours.peak_bytes > theirs.peak_bytes:
+    if ours.peak_bytes > theirs.peak_bytes + scratch_bytes(trial.name, trial.arguments):
         return f"the override takes {ours.peak_bytes} bytes of GPU memory, and aten {theirs.peak_bytes}"
     if _same_memory(ours, theirs):
         return None
+    if is_sum(trial.name, trial.arguments):
+        unify_sums(trial.name, [dtype for dtype, _ in trial.draw.buffers], ours, theirs)
     # aten's fused foreach kernel takes narrow floats through float32, even between equal dtypes.
-    if len({tensor.dtype for tensor in ours.tensors}) > 1 or trial.name == "_foreach_copy_.default":
+    elif len({tensor.dtype for tensor in ours.tensors}) > 1 or trial.name == "_foreach_copy_.default":
         _unify_nans(ours, theirs)
     return None if _same_memory(ours, theirs) else "the values differ"
 

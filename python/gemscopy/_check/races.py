@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from .._random_calls import Spec, indexing
+from .._random_calls import Spec, indexing, sums
 from .._random_calls.draw import Arguments
 from .._random_calls.tensors import Layout
 from .atens_split import SPLIT_OUT
@@ -24,7 +24,7 @@ def races_in_aten(name: str, arguments: Arguments, tensors_after: list[Tensor]) 
     read = [spec for spec in tree_leaves(args[0 if "out" in kwargs else 1 :]) if isinstance(spec, Spec)]
     specs = [spec for spec in tree_leaves(arguments) if isinstance(spec, Spec)]
     resized = [spec for spec, after in zip(specs, tensors_after, strict=False) if after.shape != spec.layout.shape]
-    if name in indexing.SERVED and any(
+    if (name in indexing.SERVED or name in sums.ATOMIC) and any(
         len(_places(dst.layout).unique()) < math.prod(dst.layout.shape) for dst in written if 0 in dst.layout.stride
     ):
         return True

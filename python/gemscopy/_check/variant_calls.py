@@ -13,9 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._random_calls import Draw, Spec, timed_call
+from .._random_calls import Draw, Spec, sums, timed_call
 from .._random_calls.draw import Arguments
-from .._random_calls.tensors import BY_WIDTH, CASTABLE, Layout, meta
+from .._random_calls.tensors import BY_WIDTH, CASTABLE, Layout, Terms, meta, with_size
 from .._testing import SCALES, THRESHOLDS, as_if_larger, plans_of
 from .comparison import Trial
 
@@ -29,6 +29,7 @@ def _casts_between(*widths: int) -> list[DtypePair]:
 
 # The pairs of one list take the same variant. The assembler may get any one branch of a cast wrong, so all are run.
 SAME = [[(dtype, dtype)] for dtype in BY_WIDTH.values()]
+SUMMED = [[(dtype, dtype)] for dtype in dict.fromkeys(sums.REALS)]
 CASTS = [_casts_between(*widths) for widths in itertools.product((1, 2, 4, 8), repeat=2)]
 
 
@@ -42,6 +43,11 @@ class Operands(Draw):
 
     def dst(self, view: Tensor) -> Spec:
         return self.in_new_buffer(Layout.of(view), self.dst_dtype)
+
+    def summed(self, *shape: int, nonzero_share: float | None = None) -> Spec:
+        spec = self.src(meta(*shape))
+        self.terms[spec.buffer] = Terms(nonzero_share)
+        return spec
 
     def mask(self, *shape: int) -> Spec:
         return self.in_new_buffer(Layout.dense(shape), torch.bool)
@@ -178,10 +184,43 @@ def _same_dtype_calls() -> Iterator[Call]:
     yield _where((3,) * 8, (3, 1) * 4)
 
 
+def _skewed(count: int, rows: int) -> Tensor:
+    """The first row gets a third of them."""
+    return (torch.arange(count) * 37 % (rows * 3 // 2) - rows // 2).clamp(min=0)
+
+
+def _atomic_sum(table: tuple[int, int], dim: int, count: int) -> Call:
+    return "index_add_.default", lambda make: (
+        make.summed(*table, nonzero_share=1),
+        dim,
+        make.index(_skewed(count, table[dim])),
+        make.summed(*with_size(table, dim, count), nonzero_share=1),
+    )
+
+
+def _ordered_sum(count: int, length: int) -> Call:
+    return "_index_put_impl_.default", lambda make: (
+        make.summed(100, length),
+        [make.index(_skewed(count, 100))],
+        make.summed(count, length),
+        True,
+    )
+
+
+def _sum_calls() -> Iterator[Call]:
+    for length in (3, 6, 40):
+        yield _atomic_sum((20, length), 0, 90)
+    yield _atomic_sum((21, 48), 1, 256)
+    for length in (1, 40):
+        yield _ordered_sum(300, length)
+    yield "unfold_backward.default", lambda make: (make.summed(19, 14, 5), [19, 32], 1, 5, 2)
+
+
 @functools.cache
 def candidates() -> list[Candidate]:
     either = [_list(6), *itertools.starmap(_copy, copy_layouts())]
     calls = [*itertools.product(_same_dtype_calls(), SAME), *itertools.product(either, SAME + CASTS)]
+    calls += itertools.product(_sum_calls(), SUMMED)
     # So that a slow remap is not passed over. The second also keeps it from repeating.
     remapping = {"remap.most_located": 1.0, "remap.long_inset_run_bytes": 2.0**40}
     pads = [remapping, remapping | {"remap.shortest_period_bytes": 2.0**30}]
@@ -205,13 +244,19 @@ def trial_of(seed: int) -> Trial:
 
 
 def variants_by_seed(device: str) -> dict[int, str]:
-    """For each variant and op, the first candidate that launches it alone, with each of its pairs of dtypes."""
+    """For each variant and op, the first candidate that launches it alone, with each of its pairs of dtypes.
+
+    A sum in a fixed order has several kernels, each of which gets one of the candidate's seeds.
+    """
     chosen: dict[tuple[str, str], range] = {}
     for index, candidate in enumerate(candidates()):
         trial = trial_of(seed := index * SEEDS_PER_CANDIDATE)
         buffers = [torch.zeros(length, dtype=dtype, device=device) for dtype, length in trial.draw.buffers]
         plans = plans_of(timed_call(trial.name, trial.arguments, buffers), device, thresholds=candidate.thresholds)
         kernels = {launch.kernel for plan in plans for launch in plan.launches}
-        if len(kernels) == 1:
+        if any("ordered_sum" in kernel for kernel in kernels):
+            for own_seed, kernel in enumerate(sorted(kernels), seed):
+                chosen.setdefault((kernel, candidate.name), range(own_seed, own_seed + 1))
+        elif len(kernels) == 1:
             chosen.setdefault((kernels.pop(), candidate.name), range(seed, seed + len(candidate.dtypes)))
     return {seed: variant for (variant, _), seeds in chosen.items() for seed in seeds}

@@ -16,6 +16,8 @@ from .errors import FAILURES, raise_if_the_programs
 from .recorder import Call, sampled_tensors
 from .scratch import Scratch, TooLargeError, share_of_host_copy
 
+INDEXED_WRITES = ("_index_put_impl_", "scatter_", "scatter_add_", "index_add_", "index_copy_", "index_fill_")
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -33,12 +35,12 @@ def _wall_seconds(call: Callable[[], object], before: Callable[[], None] = lambd
 
 def written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
     name, self = op._schema.name.removeprefix("aten::"), named.get("self")
-    if not isinstance(self, Tensor) or name not in ("_index_put_impl_", "scatter_", "index_copy_", "index_fill_"):
+    if not isinstance(self, Tensor) or name not in INDEXED_WRITES:
         return sum(tensor.nbytes for tensor in leaves(named.get("out", self) if result is None else result, Tensor))
     if name == "_index_put_impl_":
         return int(torch.ops.aten.index(self, named["indices"]).nbytes)
     slice_bytes = (
-        self.itemsize if name == "scatter_" or not self.dim() else self.nbytes // max(self.shape[named["dim"]], 1)
+        self.itemsize if name.startswith("scatter") or not self.dim() else self.nbytes // max(self.shape[named["dim"]], 1)
     )
     return int(named["index"].numel() * slice_bytes)
 

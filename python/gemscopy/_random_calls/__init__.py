@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from . import copying, indexing, rearranging
+from . import copying, indexing, rearranging, sums
 from .draw import Arguments, Draw, Generator, OverrideDraw, TimedDraw
 from .tensors import Spec
 
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 # By overload: the aten ops that the override serves, and the ops of torch.ops.gemscopy.
-SERVED: dict[str, Generator] = {**copying.BOTH, **copying.SERVED, **rearranging.SERVED, **indexing.SERVED}
+SERVED: dict[str, Generator] = copying.BOTH | copying.SERVED | rearranging.SERVED | indexing.SERVED | sums.SERVED
 NAMED: dict[str, Generator] = {**copying.BOTH, **copying.NAMED}
 
 

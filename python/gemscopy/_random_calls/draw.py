@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 import torch
 from torch import Tensor
 
-from .tensors import CASTABLE, COMPLEX, ODD_DTYPES, OPAQUE, Layout, Shape, Spec, random_buffer
+from .tensors import CASTABLE, COMPLEX, ODD_DTYPES, OPAQUE, Layout, Shape, Spec, Terms, random_buffer
 
 T = TypeVar("T")
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -29,6 +29,7 @@ class Draw:
         self.buffers: list[tuple[torch.dtype, int]] = []  # with their lengths
         self.homes: dict[int, str] = {}  # of the buffers that are in "foreign", "host" or "pinned" memory
         self.contents: dict[Spec, Values] = {}  # of index tensors
+        self.terms: dict[int, Terms] = {}  # of the buffers that are summed
         self.most: float = self.rng.choice([60, 3000, most_elements])
         self.multiple = self.rng.choice([1, 1, 4, 16])
         self.usual_dtype = self.rng.choice(CASTABLE * 3 + COMPLEX)
@@ -127,7 +128,12 @@ class Draw:
 
     def make_buffers(self, device: str) -> list[Tensor]:
         generator = torch.Generator(device).manual_seed(self.seed)
-        buffers = [random_buffer(dtype, n, generator, self.has_any_bits(dtype, device)) for dtype, n in self.buffers]
+        buffers = [
+            self.terms[i].buffer(dtype, n, generator)
+            if i in self.terms and dtype not in ODD_DTYPES and (dtype.is_floating_point or dtype.is_complex)
+            else random_buffer(dtype, n, generator, self.has_any_bits(dtype, device))
+            for i, (dtype, n) in enumerate(self.buffers)
+        ]
         for spec, values in self.contents.items():
             once = tuple(slice(1 if stride == 0 else None) for stride in spec.layout.stride)
             spec.layout.view(buffers[spec.buffer])[once] = values(generator.device)[once]

@@ -187,7 +187,7 @@ def index_put(draw: Draw) -> Arguments:
     indices, sizes = subscript(draw, shape, are_distinct=True)
     sizes = broadcastable(draw, sizes) if draw.rarely(1) else sizes
     values = scalar_tensor(draw, draw.same_dtype(0.02)) if draw.chance(0.2) else source_for(draw, sizes, table)
-    return (table, indices, values, draw.rarely(0.02)), {}
+    return (table, indices, values, False), {}
 
 
 def mask_for(draw: Draw, shape: Shape) -> Spec:
@@ -225,7 +225,7 @@ SERVED: dict[str, Generator] = {
     "gather.out": partial(gather, form="out"),
     "index.Tensor": partial(index, form="new"),
     "index.Tensor_out": partial(index, form="out"),
-    "_index_put_impl_.default": index_put,
+    "_index_put_impl_.default": index_put,  # without `accumulate`, which sums.py adds
     "index_copy.default": partial(index_copy, form="new"),
     "index_copy_.default": partial(index_copy, form="in place"),
     "index_copy.out": partial(index_copy, form="out"),

@@ -6,11 +6,14 @@ from functools import partial
 import torch
 
 from .draw import Arguments, Draw, Generator
-from .tensors import Layout, Spec, with_size
+from .tensors import Layout, Shape, Spec, with_size
 
 
 def image(draw: Draw, *ranks: int) -> Spec:
-    shape = draw.shape(*ranks)
+    return image_of(draw, draw.shape(*ranks))
+
+
+def image_of(draw: Draw, shape: Shape) -> Spec:
     if len(shape) < 3 or not draw.rarely(0.3):
         return draw.source(shape)
     return draw.in_new_buffer(Layout.dense(shape, order=[0, *range(2, len(shape)), 1]), draw.usual_dtype)

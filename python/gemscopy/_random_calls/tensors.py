@@ -88,3 +88,20 @@ def random_buffer(dtype: torch.dtype, length: int, generator: torch.Generator, h
     if dtype == torch.bool or dtype in ODD_DTYPES:  # bytes of 0 and 1 make a number in each of them
         return below(2, length * dtype.itemsize).view(dtype)
     return below(256, length * dtype.itemsize).view(dtype) if has_any_bits else below(100, length).to(dtype)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The floats of a sum. Their magnitudes are uneven; or else this share of them are 1 or 2, and the rest 0."""
+
+    nonzero_share: float | None = None
+
+    def buffer(self, dtype: torch.dtype, length: int, generator: torch.Generator) -> Tensor:
+        wide = torch.float64 if dtype == torch.float64 else torch.float32
+
+        def uniform() -> Tensor:
+            return torch.rand(length, generator=generator, device=generator.device, dtype=wide)
+
+        if self.nonzero_share is None:
+            return ((uniform() - 0.5) * 2 ** (12 * uniform() - 7) * (uniform() > 0.05)).to(dtype)
+        return torch.where(uniform() < self.nonzero_share, (5 * uniform() - 2.5).round().clamp(-2, 2) + 0, 0).to(dtype)

@@ -1,0 +1,145 @@
+"""Arithmetic on a thread's vector of elements, for the kernels that add.
+
+VECTOR is a `compiler.vector_type.VectorType`. In memory a vector is a tuple of words, and while it is added to, a
+tuple of values: float32 for narrower floats, and unsigned integers that wrap.
+"""
+
+import triton
+import triton.language as tl
+
+from .addressing import pointer
+from .casts import half_to_float
+from .ptx import load_chunk, load_into_word, store_chunk
+from .ptx_sums import add_to_bits, add_to_chunk, add_to_word, round_to_pair
+
+
+@triton.jit
+def decode(word, VECTOR: tl.constexpr):
+    """The value of a word's first element. Above an integer the word must hold zeros."""
+    if VECTOR.kind == "bfloat":
+        value = (word << 16).to(tl.float32, bitcast=True)
+    elif VECTOR.is_half:
+        value = half_to_float(word)
+    elif VECTOR.kind == "bool":
+        value = (word != 0).to(tl.uint32)
+    else:
+        value = word.to(VECTOR.value_type, bitcast=True)
+    return value
+
+
+@triton.jit
+def half_of_word(word, HALF: tl.constexpr, VECTOR: tl.constexpr):
+    return decode(word >> (16 * HALF), VECTOR)
+
+
+@triton.jit
+def unpack(words, VECTOR: tl.constexpr):
+    values = ()
+    for i in tl.static_range(VECTOR.vec):
+        values += (half_of_word(words[i // VECTOR.per_word], i % VECTOR.per_word, VECTOR),)
+    return values
+
+
+@triton.jit
+def pack(values, VECTOR: tl.constexpr):
+    words = ()
+    for i in tl.static_range(0, len(values), VECTOR.per_word):
+        if VECTOR.is_half:
+            words += (round_to_pair(values[i], values[i + (len(values) > 1)], VECTOR.ptx_type),)
+        elif VECTOR.kind == "bool":
+            words += ((values[i] != 0).to(tl.uint32),)
+        else:
+            words += (values[i].to(VECTOR.word_type, bitcast=True),)
+    return words
+
+
+@triton.jit
+def rounded(values, VECTOR: tl.constexpr):
+    """As if they had been stored. An integer can wrap later."""
+    if VECTOR.is_half:
+        words, stored = pack(values, VECTOR), ()
+        for i in tl.static_range(len(values)):
+            stored += (half_of_word(words[i // 2], i % 2, VECTOR),)
+        values = stored
+    return values
+
+
+@triton.jit
+def zeros(like, VECTOR: tl.constexpr):
+    values = ()
+    for _ in tl.static_range(VECTOR.vec):
+        values += (tl.full(like.shape, 0, VECTOR.value_type),)
+    return values
+
+
+@triton.jit
+def add(left, right):
+    sums = ()
+    for i in tl.static_range(len(left)):
+        sums += (left[i] + right[i],)
+    return sums
+
+
+@triton.jit
+def choose(condition, left, right):
+    chosen = ()
+    for i in tl.static_range(len(left)):
+        chosen += (tl.where(condition, left[i], right[i]),)
+    return chosen
+
+
+@triton.jit
+def load_vector(address, mask, VECTOR: tl.constexpr):
+    """Neutral where `mask` is false."""
+    neutral = tl.full(mask.shape, VECTOR.neutral_word, VECTOR.word_type)
+    if VECTOR.bytes == 16:
+        words = load_chunk(address, mask, (neutral, neutral, neutral, neutral), False)
+    elif VECTOR.bytes == 8:
+        words = (tl.load(pointer(address, 8), mask, neutral),)
+    else:
+        NEUTRAL: tl.constexpr = VECTOR.neutral_word % 256**VECTOR.bytes
+        words = (tl.where(mask, load_into_word(address, mask, VECTOR.bytes), tl.full(mask.shape, NEUTRAL, tl.uint32)),)
+    return words
+
+
+@triton.jit
+def store_vector(address, values, mask, VECTOR: tl.constexpr):
+    words = pack(values, VECTOR)
+    if VECTOR.bytes == 16:
+        store_chunk(address, words, mask)
+    else:
+        tl.store(pointer(address, VECTOR.bytes), words[0], mask)
+
+
+@triton.jit
+def add_word_atomically(address, word, mask, VECTOR: tl.constexpr, ARCH: tl.constexpr):
+    if VECTOR.kind == "bfloat" and ARCH < 90:
+        add_to_bits(address, word, tl.where(mask, -1, 0), VECTOR.ptx_type)
+    else:
+        add_to_word(address, word, mask, VECTOR.ptx_type)
+
+
+# Note [Narrow atomics]
+# The GPU adds only to whole words. A narrower element needs a loop of compare-and-swap, which is very slow where
+# threads meet. So a 2-byte float is added together with a -0 for its neighbour, if that lies within `span`. aten does
+# the same within the same span, but with a +0.
+@triton.jit
+def add_atomically(address, values, mask, span, VECTOR: tl.constexpr, ARCH: tl.constexpr):
+    words = pack(values, VECTOR)
+    if VECTOR.kind == "bool":
+        tl.store(pointer(address, 1), words[0], mask & (words[0] != 0))
+    elif VECTOR.bytes < 4:
+        shift = (address.to(tl.uint32) & 3) * 8
+        address &= -4
+        bits = tl.full(mask.shape, 256 ** VECTOR.width - 1, tl.uint32) << shift
+        word = (words[0] << shift) & bits
+        if VECTOR.is_half:
+            is_paired = (address >= span[0]) & (address + 4 <= span[1])
+            add_word_atomically(address, word | (0x80000000 >> shift).to(tl.uint32), mask & is_paired, VECTOR, ARCH)
+            mask &= ~is_paired
+        add_to_bits(address, word, tl.where(mask, bits, 0), VECTOR.ptx_type)
+    elif VECTOR.bytes == 16 and ARCH >= 90:
+        add_to_chunk(address, words, mask, VECTOR.ptx_type)
+    else:
+        for i in tl.static_range(len(words)):
+            add_word_atomically(address + 4 * i, words[i], mask, VECTOR, ARCH)

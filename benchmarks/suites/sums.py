@@ -1,0 +1,57 @@
+"""The gradients of data movement, with the override off and on. Many launch several kernels, so the time is the wall's."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+import gemscopy
+
+from ..cases.calls import Case, resizer
+from ..cases.sums import ATOMIC, ORDERED, WINDOW, summed_bytes
+from ..harness.results import Benchmark, Result, kernels_run_by, require_same_bits
+from ..harness.timing import FEWEST_CALLS, floor_time, set_count, wall_times
+
+GROUPS = {"atomic sums": ATOMIC, "ordered sums": ORDERED, "window sums": WINDOW}
+ROUNDS = 3
+ERROR_SLACK = 1.02  # aten's own error changes from run to run
+
+
+def _check(name: str, call: Callable[..., Tensor], arguments: list[Any], is_order_fixed: bool) -> list[str]:
+    def result(convert: Callable[[Tensor], Tensor] = Tensor.clone) -> Tensor:
+        return call(*tree_map_only(Tensor, lambda x: convert(x) if x.is_floating_point() else x, arguments))
+
+    theirs, ours = result(), list[Tensor]()
+    with gemscopy.override():
+        kernels = kernels_run_by(lambda: ours.append(result()))
+    if is_order_fixed:
+        require_same_bits(name, ours, [theirs])
+    else:
+        exact = result(Tensor.double)
+        if not torch.dist(ours[0], exact) <= ERROR_SLACK * torch.dist(theirs, exact):
+            raise RuntimeError(f"{name}: gemscopy's sums have more error than aten's")
+    return kernels
+
+
+def time_sum(group: str, name: str, case: Case, seed: int | None) -> Result:
+    make, call = functools.partial(case[0], resizer(seed)), case[1]
+    arguments = make()
+    kernels = _check(name, call, arguments, is_order_fixed=case not in ATOMIC.values() and "pad" not in name)
+    moved = summed_bytes(arguments, call(*arguments))
+    sets = itertools.cycle([arguments, *(make() for _ in range(set_count(moved) - 1))])
+    times = {"floor": floor_time(moved)} | wall_times({"aten": lambda: call(*next(sets))}, FEWEST_CALLS, ROUNDS)
+    with gemscopy.override():
+        times |= wall_times({"gemscopy": lambda: call(*next(sets))}, FEWEST_CALLS, ROUNDS)
+    return Result(group, name, times, {"bytes": moved, "kernels": kernels})
+
+
+def benchmarks(seeds: list[int]) -> Iterator[Benchmark]:
+    for kind, cases in GROUPS.items():
+        for seed in (None, *seeds):
+            for name, case in cases.items():
+                group, title = (kind, name) if seed is None else (f"fresh {kind}", f"seed{seed} {name}")
+                yield Benchmark(group, title, functools.partial(time_sum, group, title, case, seed))

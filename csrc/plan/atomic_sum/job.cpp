@@ -1,0 +1,102 @@
+#include "plan/atomic_sum/job.h"
+
+#include "plan/atomic_sum/families.h"
+#include "plan/copy/job.h"
+
+namespace gemscopy::plan {
+namespace {
+
+using enum Indexed::Side;
+
+bool add_direct(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
+  return for_each_part(job.indexed, [&](const Indexed& part) { return add_atomic_sum(job, part, {}, tuned, plan); });
+}
+
+bool add_sorted(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
+  Indexed sum = job.indexed;
+  const int along = term_axis(sum);
+  const auto keyed = std::ranges::count_if(sum.views.axes(), [&](const auto& axis) { return sum.is_keyed(axis); });
+  if (along == sum.views.rank() || keyed != 1 || !sum.is_keyed(sum.views[along])) return false;
+  const Lockstep::Axis terms = sum.views[along];
+  Positions positions{sum, sum.keys[0].size, {}};
+  positions.keys.keys[0].stride = 1;
+  positions.keys.views = {};
+  positions.keys.views.addresses[kFirstKey] = sum.views.addresses[kFirstKey];
+  positions.keys.views.push_back({terms.size, {0, 0, terms.strides[kFirstKey]}});
+  const Sort sort(positions, tuned);
+  if (!Sort::is_possible(positions) || sort.scratch_bytes() > job.most_scratch_bytes) return false;
+
+  sum.views.addresses[kFirstKey] = sort.add_to(plan, plan.add_temporary(sort.scratch_bytes()));
+  sum.keys[0].width = sizeof(int64_t);
+  sum.views[along].strides = {0, 0, sizeof(int64_t)};
+  return for_each_part(
+      sum, [&](const Indexed& part) { return add_atomic_sum(job, part, terms.strides[kSrc], tuned, plan); });
+}
+
+// Copies the source so that each row's terms follow each other, if there is room for that.
+void gather_terms(Indexed& sum, int64_t most_bytes, Plan& plan) {
+  const int along = term_axis(sum);
+  Copy copy{0, sum.views.addresses[kSrc], sum.width, sum.width, {}, {}, sum.src_storage};
+  Lockstep views = sum.views;
+  views.insert(0, views.take(along));
+  int64_t bytes = sum.width;
+  for (auto& [size, strides] : views.axes()) {
+    if (strides[kSrc] == 0) continue;
+    copy.dims.push_back({size, bytes, std::exchange(strides[kSrc], bytes)});
+    bytes *= size;
+  }
+  if (bytes > most_bytes) return;
+  copy.dst = views.addresses[kSrc] = plan.add_temporary(bytes);
+  simplify(copy);
+  plan.add(CopyJob{copy});
+  sum.views = views;
+}
+
+bool add_staged(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
+  if (!can_stage(job)) return false;
+  Indexed sum = job.indexed;
+  if (sum.views[term_axis(sum)].strides[kSrc] > tuned.longest_staged_step_bytes)
+    gather_terms(sum, job.most_scratch_bytes, plan);
+  return for_each_part(sum, [&](const Indexed& part) {
+    return add_atomic_sum_staged(job, part, tuned, plan) || add_atomic_sum(job, part, {}, tuned, plan);
+  });
+}
+
+bool sorting_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
+  const bool is_sparse = sum.views[term_axis(sum)].size < sum.keys[0].size;
+  return sum.has_rows() && sum.row_bytes() >= tuned.shortest_sorted_row_bytes &&
+         sum.views.count() * sum.width >= (is_sparse ? tuned.least_sparse_sorted_bytes : tuned.least_sorted_bytes);
+}
+
+// Where the indices move along the table's innermost dimension, each of a warp's atomics is a request of its own.
+bool staging_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
+  const int64_t indices = sum.views[term_axis(sum)].size;
+  return (sum.keys[0].stride == sum.width || sum.views.rank() == 1) && sum.views.count() >= tuned.least_staged_terms &&
+         indices >= tuned.fewest_staged_indices && indices * tuned.staged_elements_per_index >= sum.keys[0].size;
+}
+
+}  // namespace
+
+Obstacle AtomicSumJob::obstacle() const {
+  return widest_adder(Family::kAtomicSum, element, 0, indexed.views.rank()) ? Obstacle() : Reason::kLayout;
+}
+
+std::span<const Choice<AtomicSumJob>> AtomicSumJob::choices() {
+  static constexpr Choice<AtomicSumJob> kChoices[] = {
+      {"direct", add_direct}, {"sorted", add_sorted}, {"staged", add_staged}};
+  return kChoices;
+}
+
+void AtomicSumJob::add_best(const Thresholds& tuned, Plan& plan) const {
+  if (term_axis(indexed) < indexed.views.rank()) {
+    if (sorting_pays(indexed, tuned) && add_sorted(*this, tuned, plan)) return;
+    if (staging_pays(indexed, tuned) && add_staged(*this, tuned, plan)) return;
+  }
+  add_direct(*this, tuned, plan);
+}
+
+void AtomicSumJob::describe(std::ostream& text) const {
+  text << " of " << element.width << "-byte elements into " << indexed.keys[0].size << " rows: " << indexed.views;
+}
+
+}  // namespace gemscopy::plan

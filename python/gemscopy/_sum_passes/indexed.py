@@ -1,0 +1,85 @@
+"""Puts `index_add_` and `scatter_add_` in place of Inductor's loops of atomics, where those are slower."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._inductor import lowering
+from torch._inductor.virtualized import ops
+from torch.fx import Graph, Node
+
+from .._compile import SUM_PASSES
+from .._optional import optional
+from . import sizes
+
+aten = torch.ops.aten
+OPS = ["index_add", "scatter_add"]
+INDEX_PUTS = [aten.index_put.default, aten._unsafe_index_put.default]
+FEWEST_TERMS = 2**18
+
+
+def _added_to(table: Any, op: Any, *arguments: Any) -> Any:
+    result = lowering.clone(table)
+    result.realize()
+    lowering.fallback_handler(op, add_to_fallback_set=False)(result, *arguments)
+    return result
+
+
+def _scatter_add(table: Any, dim: int, index: Any, src: Any) -> Any:
+    return _added_to(table, aten.scatter_add_.default, dim, index, src)
+
+
+def _index_add(table: Any, indices: list[Any], values: Any, accumulate: bool) -> Any:
+    ((dim, index),) = [(dim, index) for dim, index in enumerate(indices) if index is not None]
+    shape, dtype, count = table.get_size(), index.get_dtype(), index.get_numel()
+
+    def wrapped(row: Any) -> Any:
+        return ops.where(ops.lt(row, ops.constant(0, dtype)), ops.add(row, ops.index_expr(shape[dim], dtype)), row)
+
+    values = lowering.expand(values, [*shape[:dim], *index.get_size(), *shape[dim + 1 :]])
+    values = lowering.view(values, [*shape[:dim], count, *shape[dim + 1 :]])
+    rows = lowering.view(lowering.make_pointwise(wrapped)(index), [count])
+    return _added_to(table, aten.index_add_.default, dim, rows, values)
+
+
+def _pays(table: Node, dim: int, terms: int, values: Node) -> bool:
+    return terms >= FEWEST_TERMS
+
+
+def _replacement(node: Node, served: frozenset[str]) -> Callable[..., Any] | None:
+    arguments: Any = node.args
+    if node.target is aten.scatter_add.default and "scatter_add" in served:
+        table, dim, index, values = arguments
+        lower, terms = _scatter_add, index.meta["val"].numel()
+    elif node.target in INDEX_PUTS and "index_add" in served and any(arguments[3:]):
+        table, indices, values, _ = arguments
+        keys = [(dim, index.meta["val"]) for dim, index in enumerate(indices) if index is not None]
+        dim, key = keys[0]
+        if len(keys) > 1 or key.dtype not in (torch.int32, torch.int64) or key.device != node.meta["val"].device:
+            return None
+        shape = node.meta["val"].shape
+        lower, terms = _index_add, key.numel() * shape[:dim].numel() * shape[dim + 1 :].numel()
+    else:
+        return None
+    result, source = node.meta["val"], values.meta["val"]
+    is_plain = result.dtype == source.dtype in sizes.FLOATS and result.device == source.device and not node.kwargs
+    return lower if is_plain and sizes.is_on_gpu_from(result, 9) and _pays(table, dim, sizes.hint(terms), values) else None
+
+
+def _lowering_function(replacement: Callable[..., Any], original: Any) -> Callable[..., Any]:
+    def gemscopy_sum(*arguments: Any) -> Any:
+        with optional(SUM_PASSES):
+            return replacement(*arguments)
+        return lowering.lowerings[original](*arguments)
+
+    gemscopy_sum._inductor_lowering_function = True  # type: ignore[attr-defined]
+    return gemscopy_sum
+
+
+def replace_loops(graph: Graph, served: frozenset[str]) -> None:
+    for node in list(graph.nodes) if served else ():
+        if replacement := _replacement(node, served):
+            with graph.inserting_before(node):
+                lowered = graph.call_function(_lowering_function(replacement, node.target), node.args)
+            node.replace_all_uses_with(lowered, propagate_meta=True)
+            graph.erase_node(node)
