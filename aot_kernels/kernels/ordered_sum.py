@@ -46,7 +46,7 @@ def load_int(address, mask, other):
 @triton.jit
 def half_of_pair(terms, place, mask, HALF: tl.constexpr):
     """The position is half 0, and the row half 1."""
-    return load_int(terms[PAIRS] + 4 * HALF + 8 * place.to(tl.int64), mask, NOWHERE)
+    return load_int(terms[PAIRS] + 4 * HALF + 8 * tl.cast(place, tl.int64), mask, NOWHERE)
 
 
 @triton.jit

@@ -55,7 +55,7 @@ def with_sums_of_a_gpu(function, reference):
         expected = reference(*plain, **{key: value for key, value in options.items() if key == "alpha"})
         storage_bytes(result).view(result.dtype).as_strided(
             result.shape, result.stride(), result.storage_offset()
-        ).copy_(expected)
+        ).copy_(-expected if result.is_neg() else expected)
         return result
 
     return call
@@ -105,6 +105,8 @@ class CpuOracle(Oracle):
     def can_judge(self, trial, ours, theirs, seen):
         if seen.launches and lacks_dtype(theirs):
             return False
+        if theirs.facts["error"] and any("_sum_" in kernel for kernel in seen.kernels):
+            return False  # raised after the CPU has written its own sums
         if trial.name.endswith(".grad_input") and ours.tensors[-1].stride() != theirs.tensors[-1].stride():
             return False  # a result that was empty
         is_served = seen.launches and (not seen.fallbacks or trial.name in indexing.SERVED | sums.INDEXED)

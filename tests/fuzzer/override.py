@@ -2,11 +2,15 @@
 
 from gemscopy._check.comparison import Oracle, compare, random_trial
 from gemscopy._random_calls import SERVED, OverrideDraw
+from gemscopy._check.outcome import plain
+from gemscopy._testing import substituted
 
 from .as_on_gpu import CpuOracle
 from .planning import varied_planning
 
 NAMES = [*SERVED, "copy_.default", "copy_.default", "_foreach_copy_.default", "split_with_sizes_copy.out"]
+# The sort that compares all indices with all takes the interpreter a minute for a few thousand.
+QUICK_TO_INTERPRET = {f"{job}.most_compared_indices": 100 for job in ("atomic_sum", "ordered_sum")}
 
 
 class StrictOracle(Oracle):
@@ -25,7 +29,8 @@ def run_case(seed, device, most_elements, planning=varied_planning):
     """Returns the op's name, whether the call was valid, and what went wrong if anything did."""
     trial = draw_trial(seed, device, most_elements)
     draw = trial.draw
-    found = compare(trial, device, planning(draw.rng), CpuOracle() if device == "cpu" else StrictOracle())
+    with planning(draw.rng), substituted(thresholds=QUICK_TO_INTERPRET) if device == "cpu" else plain():
+        found = compare(trial, device, plain(), CpuOracle() if device == "cpu" else StrictOracle())
     details = str((trial.mode, dict(found.seen.fallbacks), trial.arguments, draw.buffers, draw.homes))[:1200]
     fault = found.difference and f"seed {seed}: {trial.name}: {found.difference}\n  {details}"
     return trial.name, found.is_valid, fault

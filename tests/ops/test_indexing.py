@@ -10,6 +10,7 @@ from torch._subclasses import FakeTensorMode
 import gemscopy
 from gemscopy._inspect import activity
 from support.backends import on_kernels
+from support.modes import deterministic
 from support.tensors import assert_same_tensor
 
 
@@ -128,15 +129,6 @@ def test_a_pinned_number_is_read_in_stream_order():
     assert x[3].unique().tolist() == [7]
 
 
-@contextlib.contextmanager
-def deterministic():
-    torch.use_deterministic_algorithms(True)
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(False)
-
-
 def written_from_itself(x, i):
     x = x + 0
     x[:, :, :3][i[:1]] = x[0, :, :3]
@@ -147,7 +139,6 @@ def written_from_itself(x, i):
     ("reason", "mode", "call"),
     [
         ("mask_index", contextlib.nullcontext, lambda x, i: x[x > 9]),
-        ("accumulate", contextlib.nullcontext, lambda x, i: (x + 0).index_put_((i,), x[0], accumulate=True)),
         ("overlap", contextlib.nullcontext, written_from_itself),
         ("layout", contextlib.nullcontext, lambda x, i: x.view(-1, *[1] * 6)[(i * 0,) * 7]),
         ("deterministic", deterministic, lambda x, i: (x + 0).index_copy_(0, i // 2, x[1:])),

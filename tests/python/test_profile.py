@@ -38,17 +38,17 @@ def test_calls_bytes_lines_and_reasons(kernels):
             x.flip(0)
         x[index] = x[:3] + 1
         x.T.roll(1, 0)
-        x.index_put_((index,), x[0] + 1, accumulate=True)
+        x.index_put_((x[:, 0] > 9,), x[0] + 1)
         assert "has not ended" in str(report)
         launches = gemscopy.stats()["launches"]
-    assert gemscopy.stats()["launches"] == launches and seen.fallbacks["accumulate"] == 1 and not gemscopy.is_enabled()
+    assert gemscopy.stats()["launches"] == launches and seen.fallbacks["mask_index"] == 1 and not gemscopy.is_enabled()
     figures = json.loads(json.dumps(report.to_dict()))
     assert rows(report).items() >= {"flip": (3, 960), "_index_put_impl_": (1, 120), "roll": (1, 320)}.items()
     assert all(row["gemscopy_seconds"] > 0 < row["aten_seconds"] for row in figures["ops"])
     assert (figures["lines"][0]["line"], figures["lines"][0]["bytes"]) == (f"{__file__}:{line}", 960)
-    assert {"op": "_index_put_impl_", "reason": "accumulate", "calls": 1} in figures["left_to_aten"]
+    assert {"op": "_index_put_impl_", "reason": "mask_index", "calls": 1} in figures["left_to_aten"]
     text = str(report)
-    assert all(part in text for part in ("flip", f"test_profile.py:{line}", "accumulate", "scratch tensors"))
+    assert all(part in text for part in ("flip", f"test_profile.py:{line}", "mask_index", "scratch tensors"))
 
 
 @pytest.mark.parametrize("name", SERVED)

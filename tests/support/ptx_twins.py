@@ -8,6 +8,8 @@ from .memory import program
 
 
 def _data(tensor):
+    while isinstance(tensor, tl.constexpr):
+        tensor = tensor.value
     return tensor.handle.data if isinstance(tensor, tl.tensor) else np.array([tensor])
 
 
@@ -95,7 +97,7 @@ def shared_memory(size):
 
 
 def _shared_bytes(base, offset, width):
-    address = (_data(base).astype(np.int64) + (offset if isinstance(offset, int) else _data(offset))) & 0xFFFFFFFF
+    address = (_data(base).astype(np.int64) + _data(offset)) & 0xFFFFFFFF
     assert not (address % width).any(), "a shared memory access is misaligned"
     return address[:, None] + np.arange(width)
 

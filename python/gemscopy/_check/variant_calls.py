@@ -243,13 +243,15 @@ def trial_of(seed: int) -> Trial:
     return Trial(candidate.name, arguments, make)
 
 
-def variants_by_seed(device: str) -> dict[int, str]:
+def variants_by_seed(device: str, is_wanted: Callable[[Candidate], bool] = bool) -> dict[int, str]:
     """For each variant and op, the first candidate that launches it alone, with each of its pairs of dtypes.
 
     A sum in a fixed order has several kernels, each of which gets one of the candidate's seeds.
     """
     chosen: dict[tuple[str, str], range] = {}
     for index, candidate in enumerate(candidates()):
+        if not is_wanted(candidate):
+            continue
         trial = trial_of(seed := index * SEEDS_PER_CANDIDATE)
         buffers = [torch.zeros(length, dtype=dtype, device=device) for dtype, length in trial.draw.buffers]
         plans = plans_of(timed_call(trial.name, trial.arguments, buffers), device, thresholds=candidate.thresholds)
