@@ -14,7 +14,20 @@ import gemscopy
 from gemscopy import _native
 
 from .harness import report
-from .suites import busy_host, calls, compiled, device, eager, host, loading, models, never_slower, process, scaling, sums
+from .suites import (
+    busy_host,
+    calls,
+    compiled,
+    device,
+    eager,
+    host,
+    loading,
+    models,
+    never_slower,
+    process,
+    scaling,
+    sums,
+)
 
 NEEDS = {
     "models": ("transformers", "torch_geometric"),

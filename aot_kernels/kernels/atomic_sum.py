@@ -6,6 +6,8 @@ import triton.language as tl
 from ..compiler import arguments as arg
 from .addressing import element_of, quotient_and_remainder, walk_together
 from .indexed import assert_in_range, load_indices, reach
+from .ptx import load_shared, shared_memory, store_shared
+from .ptx_sums import add_to_shared
 from .vectors import (
     add,
     add_atomically,
@@ -17,8 +19,6 @@ from .vectors import (
     unpack,
     zeros,
 )
-from .ptx import load_shared, shared_memory, store_shared
-from .ptx_sums import add_to_shared
 
 ATOMIC_BATCH = tl.constexpr(4)  # the terms that a thread of atomic_sum loads before it waits
 STAGED_TERMS = tl.constexpr(8)  # the same for atomic_sum_staged, where they follow each other
@@ -118,7 +118,9 @@ def flush_stage(
         words, changes = pack(values, VECTOR), index < 0
         for i in tl.static_range(len(words)):
             changes |= words[i] != tl.full(index.shape, VECTOR.neutral_word, tl.uint32)
-        add_atomically(dst + row * row_step + vector * (VECTOR.vec * step), values, exists & changes, span, VECTOR, ARCH)
+        add_atomically(
+            dst + row * row_step + vector * (VECTOR.vec * step), values, exists & changes, span, VECTOR, ARCH
+        )
 
 
 @triton.jit

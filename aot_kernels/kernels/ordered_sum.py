@@ -13,6 +13,8 @@ import triton.language as tl
 from ..compiler import arguments as arg
 from .addressing import pointer, unsigned, walk_together
 from .indexed import assert_in_range, load_indices
+from .ptx import first_lane_of_warp, load_shared, load_word, shared_memory, store_shared, store_shared_words, warp_max
+from .sort import LISTS
 from .vectors import (
     add,
     choose,
@@ -23,8 +25,6 @@ from .vectors import (
     unpack,
     zeros,
 )
-from .ptx import first_lane_of_warp, load_shared, load_word, shared_memory, store_shared, store_shared_words, warp_max
-from .sort import LISTS
 
 # The orders of addition. layout/ordered_sum.h describes them.
 ORDERS = ("ONE_BY_ONE", "TERMS_FIRST", "BY_LANES", "BY_POSITION", "BY_TENS")

@@ -131,7 +131,7 @@ def add_atomically(address, values, mask, span, VECTOR: tl.constexpr, ARCH: tl.c
     elif VECTOR.bytes < 4:
         shift = (address.to(tl.uint32) & 3) * 8
         address &= -4
-        bits = tl.full(mask.shape, 256 ** VECTOR.width - 1, tl.uint32) << shift
+        bits = tl.full(mask.shape, 256**VECTOR.width - 1, tl.uint32) << shift
         word = (words[0] << shift) & bits
         if VECTOR.is_half:
             is_paired = (address >= span[0]) & (address + 4 <= span[1])

@@ -5,9 +5,9 @@ import triton.language as tl
 
 from ..compiler import arguments as arg
 from .addressing import quotient_and_remainder, walk_together
-from .vectors import add, choose, decode, load_vector, rounded, store_vector, unpack, zeros
 from .ptx import advance, load_into_word, warp_max
 from .ptx_sums import add_flushing
+from .vectors import add, choose, decode, load_vector, rounded, store_vector, unpack, zeros
 
 # layout/window_sum.h describes these.
 SPREADS = ("NONE", "NEAREST", "REPLICATE", "REFLECT", "SLIDE")

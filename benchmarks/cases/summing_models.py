@@ -1,5 +1,6 @@
-"""Models whose backward passes hold large sums. Each gives its module, a loss, and the optimizer that is usual for it."""
+"""Models whose backward passes hold large sums. Each gives its module, a loss, and its usual optimizer."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,14 +14,16 @@ Training = tuple[nn.Module, Callable[[], Tensor], Any]
 
 
 def _perceptron(*widths: int) -> nn.Module:
-    layers = [layer for pair in zip(widths, widths[1:], strict=False) for layer in (nn.Linear(*pair), nn.ReLU())]
+    layers = [layer for pair in itertools.pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
     return nn.Sequential(*layers[:-1])
 
 
 def recommender() -> Training:
     """As DLRM: 26 tables of 100,000 x 128, six of them with bags of 20 ids, and the dot products of all pairs."""
     batch, rows, width = 16384, 100_000, 128
-    tables = [nn.Embedding(rows, width) for _ in range(20)] + [nn.EmbeddingBag(rows, width, mode="sum") for _ in range(6)]
+    tables = [nn.Embedding(rows, width) for _ in range(20)] + [
+        nn.EmbeddingBag(rows, width, mode="sum") for _ in range(6)
+    ]
     ids = [skewed(rows, batch) for _ in range(20)] + [skewed(rows, batch, 20) for _ in range(6)]
     bottom, top = _perceptron(13, 512, 256, width), _perceptron(width + 27**2, 1024, 512, 256, 1)
     numbers, clicks = torch.randn(batch, 13), torch.rand(batch, 1).round()
@@ -38,7 +41,12 @@ def deberta() -> Training:
     """The base size of DeBERTa-v3."""
     from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
-    sizes: dict[str, Any] = {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072}
+    sizes: dict[str, Any] = {
+        "hidden_size": 768,
+        "num_hidden_layers": 12,
+        "num_attention_heads": 12,
+        "intermediate_size": 3072,
+    }
     relative: dict[str, Any] = {"relative_attention": True, "position_buckets": 256, "pos_att_type": ["p2c", "c2p"]}
     relative |= {"norm_rel_ebd": "layer_norm", "share_att_key": True, "position_biased_input": False}
     model = DebertaV2ForSequenceClassification(DebertaV2Config(**sizes, **relative))
@@ -47,14 +55,21 @@ def deberta() -> Training:
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
-    return [nn.ReflectionPad2d(size // 2), nn.Conv2d(inputs, outputs, size, stride), nn.InstanceNorm2d(outputs), nn.ReLU()]
+    return [
+        nn.ReflectionPad2d(size // 2),
+        nn.Conv2d(inputs, outputs, size, stride),
+        nn.InstanceNorm2d(outputs),
+        nn.ReLU(),
+    ]
 
 
 def cycle_gan() -> Training:
     """The generator with nine residual blocks."""
     down = nn.Sequential(*_convolution(3, 64, 7), *_convolution(64, 128, 3, 2), *_convolution(128, 256, 3, 2))
     blocks = [nn.Sequential(*_convolution(256, 256), *_convolution(256, 256)[:-1]) for _ in range(9)]
-    doublings = [layer for width in (256, 128) for layer in (nn.Upsample(scale_factor=2), *_convolution(width, width // 2))]
+    doublings = [
+        layer for width in (256, 128) for layer in (nn.Upsample(scale_factor=2), *_convolution(width, width // 2))
+    ]
     up, images = nn.Sequential(*doublings, *_convolution(64, 3, 7)[:2], nn.Tanh()), torch.randn(8, 3, 256, 256)
 
     def loss_of() -> Tensor:

@@ -1,4 +1,4 @@
-"""The gradients of data movement, with the override off and on. Many launch several kernels, so the time is the wall's."""
+"""The gradients of data movement, override off and on. The time is the wall's, as many are several kernels."""
 
 import functools
 import itertools

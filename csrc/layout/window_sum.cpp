@@ -43,7 +43,9 @@ int64_t WindowSum::plane_size() const {
 }
 
 bool WindowSum::is_innermost(int axis) const {
-  const auto is_outside = [&](const Spread& spread) { return spread.size == 1 || spread.dst > linear[0].strides[kDst]; };
+  const auto is_outside = [&](const Spread& spread) {
+    return spread.size == 1 || spread.dst > linear[0].strides[kDst];
+  };
   return axis == 0 && linear[0].size > 1 && std::ranges::all_of(spreads, is_outside);
 }
 

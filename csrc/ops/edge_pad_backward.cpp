@@ -52,7 +52,18 @@ template <int kRank>
 using Replicated = PadGradient<kRank, SpreadKind::kReplicate>;
 
 using namespace at::_ops;
-GEMSCOPY_OPS(Functional<Reflected<1>, reflection_pad1d_backward>, IntoDenseOut<Reflected<1>, reflection_pad1d_backward_grad_input>, Functional<Reflected<2>, reflection_pad2d_backward>, IntoDenseOut<Reflected<2>, reflection_pad2d_backward_grad_input>, Functional<Reflected<3>, reflection_pad3d_backward>, IntoDenseOut<Reflected<3>, reflection_pad3d_backward_grad_input>, Functional<Replicated<1>, replication_pad1d_backward>, IntoDenseOut<Replicated<1>, replication_pad1d_backward_grad_input>, Functional<Replicated<2>, replication_pad2d_backward>, IntoDenseOut<Replicated<2>, replication_pad2d_backward_grad_input>, Functional<Replicated<3>, replication_pad3d_backward>, IntoDenseOut<Replicated<3>, replication_pad3d_backward_grad_input>);
+GEMSCOPY_OPS(Functional<Reflected<1>, reflection_pad1d_backward>,
+             IntoDenseOut<Reflected<1>, reflection_pad1d_backward_grad_input>,
+             Functional<Reflected<2>, reflection_pad2d_backward>,
+             IntoDenseOut<Reflected<2>, reflection_pad2d_backward_grad_input>,
+             Functional<Reflected<3>, reflection_pad3d_backward>,
+             IntoDenseOut<Reflected<3>, reflection_pad3d_backward_grad_input>,
+             Functional<Replicated<1>, replication_pad1d_backward>,
+             IntoDenseOut<Replicated<1>, replication_pad1d_backward_grad_input>,
+             Functional<Replicated<2>, replication_pad2d_backward>,
+             IntoDenseOut<Replicated<2>, replication_pad2d_backward_grad_input>,
+             Functional<Replicated<3>, replication_pad3d_backward>,
+             IntoDenseOut<Replicated<3>, replication_pad3d_backward_grad_input>);
 
 }  // namespace
 }  // namespace gemscopy::ops

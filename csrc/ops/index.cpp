@@ -125,8 +125,8 @@ struct IndexPut : Subscript {
 
   // aten hands `x[mask] = 0` to masked_fill_.
   bool is_masked_fill() const {
-    return !accumulates && obstacle == Reason::kMaskIndex && job.keys.size() == 1 && job.keys[0].index.device() == like.device() &&
-           values.is_cpu() && values.numel() == 1;
+    return !accumulates && obstacle == Reason::kMaskIndex && job.keys.size() == 1 &&
+           job.keys[0].index.device() == like.device() && values.is_cpu() && values.numel() == 1;
   }
 
   Route route() const {
@@ -135,7 +135,8 @@ struct IndexPut : Subscript {
     if (!is_reachable || values.dtype() != like.dtype() || !at::is_expandable_to(values.sizes(), job.sizes)) {
       return Reason::kInvalid;
     }
-    if (!accumulates && values.numel() > 1 && at::globalContext().deterministicAlgorithms()) return Reason::kDeterministic;
+    if (!accumulates && values.numel() > 1 && at::globalContext().deterministicAlgorithms())
+      return Reason::kDeterministic;
     if (c10::multiply_integers(job.sizes) == 0) return Route::in_parts_if(true);
     if (!accumulates) return route_if(takes(dtype));
     const Route route = route_if(summed_element(dtype).has_value());

@@ -52,7 +52,18 @@ using ExactGradient = UpsampleGradient<true>;
 using FlooredGradient = UpsampleGradient<false>;
 
 using namespace at::_ops;
-GEMSCOPY_OPS(Functional<ExactGradient, _upsample_nearest_exact1d_backward>, IntoDenseOut<ExactGradient, _upsample_nearest_exact1d_backward_grad_input>, Functional<ExactGradient, _upsample_nearest_exact2d_backward>, IntoDenseOut<ExactGradient, _upsample_nearest_exact2d_backward_grad_input>, Functional<ExactGradient, _upsample_nearest_exact3d_backward>, IntoDenseOut<ExactGradient, _upsample_nearest_exact3d_backward_grad_input>, Functional<FlooredGradient, upsample_nearest1d_backward>, IntoDenseOut<FlooredGradient, upsample_nearest1d_backward_grad_input>, Functional<FlooredGradient, upsample_nearest2d_backward>, IntoDenseOut<FlooredGradient, upsample_nearest2d_backward_grad_input>, Functional<FlooredGradient, upsample_nearest3d_backward>, IntoDenseOut<FlooredGradient, upsample_nearest3d_backward_grad_input>);
+GEMSCOPY_OPS(Functional<ExactGradient, _upsample_nearest_exact1d_backward>,
+             IntoDenseOut<ExactGradient, _upsample_nearest_exact1d_backward_grad_input>,
+             Functional<ExactGradient, _upsample_nearest_exact2d_backward>,
+             IntoDenseOut<ExactGradient, _upsample_nearest_exact2d_backward_grad_input>,
+             Functional<ExactGradient, _upsample_nearest_exact3d_backward>,
+             IntoDenseOut<ExactGradient, _upsample_nearest_exact3d_backward_grad_input>,
+             Functional<FlooredGradient, upsample_nearest1d_backward>,
+             IntoDenseOut<FlooredGradient, upsample_nearest1d_backward_grad_input>,
+             Functional<FlooredGradient, upsample_nearest2d_backward>,
+             IntoDenseOut<FlooredGradient, upsample_nearest2d_backward_grad_input>,
+             Functional<FlooredGradient, upsample_nearest3d_backward>,
+             IntoDenseOut<FlooredGradient, upsample_nearest3d_backward_grad_input>);
 
 }  // namespace
 }  // namespace gemscopy::ops

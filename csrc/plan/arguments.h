@@ -238,18 +238,10 @@ struct Terms {
   void write(Words words) const {
     const auto wide = [](auto value) { return static_cast<uint64_t>(value); };
     const Bags& bags = sum.bags;
-    const uint64_t values[] = {bags.of_terms,
-                               wide(bags.width),
-                               wide(bags.count),
-                               bags.sizes,
-                               bags.weights,
-                               wide(bags.weight_step),
-                               pairs,
-                               wide(sum.dst_step),
-                               wide(sum.src_step),
-                               wide(sum.order),
-                               sum.new_bytes != 0,
-                               sum.by_frequency};
+    const uint64_t values[] = {bags.of_terms,   wide(bags.width),   wide(bags.count),
+                               bags.sizes,      bags.weights,       wide(bags.weight_step),
+                               pairs,           wide(sum.dst_step), wide(sum.src_step),
+                               wide(sum.order), sum.new_bytes != 0, sum.by_frequency};
     std::memcpy(words.data(), values, sizeof(values));
   }
 

@@ -19,20 +19,20 @@
 namespace gemscopy::plan {
 
 // X(a job's type, its kName)
-#define GEMSCOPY_JOBS(X) \
-  X(CopyJob, copy)       \
-  X(OverlapJob, overlap) \
-  X(FillJob, fill)       \
-  X(ListJob, list)       \
-  X(ConcatJob, concat)   \
-  X(RemapJob, remap)     \
-  X(WindowsJob, windows) \
-  X(IndexedJob, indexed) \
-  X(MaskedJob, masked)   \
-  X(AtomicSumJob, atomic_sum) \
+#define GEMSCOPY_JOBS(X)        \
+  X(CopyJob, copy)              \
+  X(OverlapJob, overlap)        \
+  X(FillJob, fill)              \
+  X(ListJob, list)              \
+  X(ConcatJob, concat)          \
+  X(RemapJob, remap)            \
+  X(WindowsJob, windows)        \
+  X(IndexedJob, indexed)        \
+  X(MaskedJob, masked)          \
+  X(AtomicSumJob, atomic_sum)   \
   X(OrderedSumJob, ordered_sum) \
-  X(WindowSumJob, window_sum) \
-  X(HostJob, host)       \
+  X(WindowSumJob, window_sum)   \
+  X(HostJob, host)              \
   X(HostListJob, host_list)
 
 struct Tuning {

@@ -1,4 +1,4 @@
-"""Registers the Inductor lowerings and passes once Inductor is imported, which takes seconds and which most programs never do."""
+"""Registers our lowerings and passes once Inductor is imported, which takes seconds and most programs never do."""
 
 import importlib
 import importlib.util

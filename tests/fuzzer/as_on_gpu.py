@@ -15,7 +15,9 @@ from support.atens_sums import reference_for
 # The CPU may choose another memory format for their results, or resize them once more.
 LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|col2im|(reflection|replication)_pad|_?upsample_nearest")
 # The CPU resizes these results without the dispatcher, or writes them through a wider temporary.
-WRITTEN_OTHERWISE = re.compile(r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$|.*(_add|_backward)\.default")
+WRITTEN_OTHERWISE = re.compile(
+    r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$|.*(_add|_backward)\.default"
+)
 
 
 def nearest(source, sizes, factors, is_exact):

@@ -1,8 +1,8 @@
 """Makes random calls of torch's ops with the override off and on, as --check does, but with any planning."""
 
 from gemscopy._check.comparison import Oracle, compare, random_trial
-from gemscopy._random_calls import SERVED, OverrideDraw
 from gemscopy._check.outcome import plain
+from gemscopy._random_calls import SERVED, OverrideDraw
 from gemscopy._testing import substituted
 
 from .as_on_gpu import CpuOracle

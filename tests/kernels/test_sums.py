@@ -118,7 +118,9 @@ def test_the_reference_has_atens_order(order, dtype):
 
 def test_the_terms_tell_the_orders_apart():
     table, places, terms = uneven(20), skewed(400, 20), uneven(400)
-    sums = [order(table, places, terms) for order in (atens_sums.one_by_one, atens_sums.terms_first, atens_sums.by_lanes)]
+    sums = [
+        order(table, places, terms) for order in (atens_sums.one_by_one, atens_sums.terms_first, atens_sums.by_lanes)
+    ]
     sums.append(atens_sums.one_by_one(table, places.flip(0), terms.flip(0)))
     assert len(torch.stack(sums).unique(dim=0)) == len(sums)
 
@@ -160,7 +162,11 @@ def of_bags(x, indices, bags):
 BAD_INDEX_CALLS = {
     "index_add_": (lambda x, i: x.index_add_(0, i, x + 1), "atomic_sum.direct", False),
     "sorted_index_add_": (lambda x, i: x.index_add_(0, i, x + 1), "atomic_sum.sorted", False),
-    "scatter_add_": (lambda x, i: x.view(8, 40).scatter_add_(1, i.expand(8, 40), x.view(8, 40) + 1), "atomic_sum.staged", False),
+    "scatter_add_": (
+        lambda x, i: x.view(8, 40).scatter_add_(1, i.expand(8, 40), x.view(8, 40) + 1),
+        "atomic_sum.staged",
+        False,
+    ),
     "index_put_": (lambda x, i: x.index_put_((i,), x + 1, accumulate=True), None, True),
     "embedding": (lambda x, i: aten.embedding_dense_backward(x, i, 40, -2, True), None, False),
     "bag_indices": (lambda x, i: of_bags(x, i, i * 0), None, False),

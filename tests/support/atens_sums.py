@@ -96,7 +96,9 @@ def embedding_backward(grad, indices, rows, padding, by_frequency):
     indices, terms = indices.flatten().long(), grad.reshape(-1, grad.shape[-1])
     is_by_position = len(indices) <= 3072 and not by_frequency
     terms = terms if is_by_position else _wide(terms)
-    return _into_rows(terms, indices, rows, padding, _shares(indices, by_frequency, grad), is_by_position).to(grad.dtype)
+    return _into_rows(terms, indices, rows, padding, _shares(indices, by_frequency, grad), is_by_position).to(
+        grad.dtype
+    )
 
 
 def embedding_bag_backward(grad, indices, bags, sizes, _, rows, by_frequency, mode, weights, padding=-1):

@@ -19,7 +19,9 @@ def _dtype(word_type):
 
 def _numbers(words, dtype):
     words = np.ascontiguousarray(words)
-    return (words.view(np.uint16).astype(np.uint32) << 16).view(np.float32) if dtype == "bfloat16" else words.view(dtype)
+    return (
+        (words.view(np.uint16).astype(np.uint32) << 16).view(np.float32) if dtype == "bfloat16" else words.view(dtype)
+    )
 
 
 def _words(numbers, dtype, like):

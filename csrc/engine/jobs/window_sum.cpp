@@ -31,7 +31,8 @@ void WindowSumBuilder::run(const at::Tensor& dst, const at::Tensor& src) const {
   const plan::WindowSumJob job{sum};
   const plan::WindowSumThresholds& tuned = executor_of(dst.device()).tuning.window_sum;
   if (const Obstacle obstacle = job.obstacle(tuned)) throw Declined{*obstacle};
-  if (copied_to && !src.is_contiguous(*copied_to) && !job.reads_well(tuned)) return run(dst, src.contiguous(*copied_to));
+  if (copied_to && !src.is_contiguous(*copied_to) && !job.reads_well(tuned))
+    return run(dst, src.contiguous(*copied_to));
   run_job(dst.device(), job);
 }
 

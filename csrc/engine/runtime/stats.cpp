@@ -15,8 +15,8 @@ using engine::Counter;
 constexpr std::array kReasonNames{
     "not_cuda",       "cross_device", "tensor_kind", "conj_or_neg", "dtype",      "misaligned", "no_driver",
     "driver_too_old", "no_code",      "load_failed", "compiler",    "vmap",       "invalid",    "foreign_memory",
-    "torch_version",  "layout",       "not_faster",  "overlap",     "mask_index", "max_mode", "deterministic",
-    "graph_capture",  "no_staging",   "too_small",   "would_wait",  "excluded", "no_memory",
+    "torch_version",  "layout",       "not_faster",  "overlap",     "mask_index", "max_mode",   "deterministic",
+    "graph_capture",  "no_staging",   "too_small",   "would_wait",  "excluded",   "no_memory",
 };
 static_assert(kReasonNames.size() == static_cast<size_t>(engine::Reason::kCount));
 

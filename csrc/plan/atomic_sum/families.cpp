@@ -6,7 +6,7 @@ namespace gemscopy::plan {
 namespace {
 
 using enum Indexed::Side;
-constexpr int kFirstRow = 3;                                  // the staged walk's last side
+constexpr int kFirstRow = 3;                                   // the staged walk's last side
 constexpr int64_t kMostBatches = 8, kLongestPeriod = 1 << 20;  // so that a thread's last index fits an int
 
 // In vectors, from one term of an element to the next that a thread can take while its warp reads on.
@@ -38,14 +38,16 @@ int term_axis(const Indexed& sum) {
 
 bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t> sorted_step,
                     const AtomicSumThresholds& tuned, Plan& plan) {
-  const int word = std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
+  const int word =
+      std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
   const Variant& variant = *widest_adder(Family::kAtomicSum, job.element, word, 0);
   Lockstep& views = part.views;
   views[0].size /= variant.vec;
   for (int64_t& stride : views[0].strides) stride *= variant.vec;
   views.merge();
   const int64_t count = views.count(), period = period_of(part);
-  const int64_t batches = sorted_step ? std::clamp<double>(count / kAtomicBatch / tuned.sorted_threads, 1, kMostBatches) : 1;
+  const int64_t batches =
+      sorted_step ? std::clamp<double>(count / kAtomicBatch / tuned.sorted_threads, 1, kMostBatches) : 1;
   const int64_t threads = ceil_div(count, batches * kAtomicBatch * period) * period;
   plan.add(variant, ceil_div(threads, variant.threads),
            AtomicSumArguments{.dst = views.addresses[kDst],

@@ -11,7 +11,8 @@ const Variant& only_variant(Family family) { return variants_of(family, kPairByt
 
 bool Sort::is_possible(const Positions& positions) {
   const Lockstep& views = positions.keys.views;
-  return positions.rows < kLaunchLimit && views.fits_one_launch() && views.rank() <= only_variant(Family::kSortFew).rank;
+  return positions.rows < kLaunchLimit && views.fits_one_launch() &&
+         views.rank() <= only_variant(Family::kSortFew).rank;
 }
 
 Sort::Sort(const Positions& positions, const SortThresholds& tuned)

@@ -6,13 +6,13 @@
 
 namespace gemscopy::plan {
 
-#define GEMSCOPY_LIST(X)                                                                                             \
-  X(fewest_indices_by_position, kSize, 384) /* for fewer, aten's one kernel is quicker than a sort */                \
-  /* The longest segments of the first three lists. See Note [Segments]. */                                          \
-  X(short_segment, kFixed, 32)                                                                                       \
+#define GEMSCOPY_LIST(X)                                                                                           \
+  X(fewest_indices_by_position, kSize, 384) /* for fewer, aten's one kernel is quicker than a sort */              \
+  /* The longest segments of the first three lists. See Note [Segments]. */                                        \
+  X(short_segment, kFixed, 32)                                                                                     \
   X(busy_threads, kSms, 270000) /* a segment is short too if it has less than a thread's share of all the terms */ \
-  X(medium_segment, kFixed, 160)                                                                                     \
-  X(long_segment, kFixed, 1280)                                                                                      \
+  X(medium_segment, kFixed, 160)                                                                                   \
+  X(long_segment, kFixed, 1280)                                                                                    \
   X(long_programs, kSms, 1056)
 GEMSCOPY_THRESHOLDS(OrderedSumThresholds, SortThresholds);
 #undef GEMSCOPY_LIST

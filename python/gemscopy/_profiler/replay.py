@@ -40,7 +40,9 @@ def written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
     if name == "_index_put_impl_":
         return int(torch.ops.aten.index(self, named["indices"]).nbytes)
     slice_bytes = (
-        self.itemsize if name.startswith("scatter") or not self.dim() else self.nbytes // max(self.shape[named["dim"]], 1)
+        self.itemsize
+        if name.startswith("scatter") or not self.dim()
+        else self.nbytes // max(self.shape[named["dim"]], 1)
     )
     return int(named["index"].numel() * slice_bytes)
 

@@ -58,7 +58,12 @@ def atomic_sum(draw: Draw, form: Form, by_element: bool) -> Arguments:
     values, share = skewed_indices(draw, index_shape, size)
     if are_distinct:
         values = indexing.distinct_indices(draw, index_shape, along, size)
-    index = index_of(draw, index_shape if by_element else indexing.vector_shape(draw, count), values, dense=(along,) if by_element else (0, 1))
+    index = index_of(
+        draw,
+        index_shape if by_element else indexing.vector_shape(draw, count),
+        values,
+        dense=(along,) if by_element else (0, 1),
+    )
     if by_element and draw.chance(0.5):  # as for rows, or for a batch
         shared = draw.rng.choice([range(len(sizes)), range(1)])
         strides = tuple(0 if d in shared and d != at else n for d, n in enumerate(index.layout.stride))
@@ -86,10 +91,15 @@ def index_put(draw: Draw) -> Arguments:
         if (length := draw.rng.choice([0, 3, 32, 40])) and math.prod(shape) >= length:
             shape, at = (math.prod(shape) // length, length), 0
         size, count = rows_and_terms(draw, shape[at])
-        table, sizes = draw.tensor("destination", with_size(shape, at, size), draw.usual_dtype), with_size(shape, at, count)
+        table, sizes = (
+            draw.tensor("destination", with_size(shape, at, size), draw.usual_dtype),
+            with_size(shape, at, count),
+        )
         indices = [*[None] * at, index_of(draw, (count,), skewed_indices(draw, (count,), size)[0], dense=(0,))]
     sizes = indexing.broadcastable(draw, sizes) if draw.rarely(0.5) else sizes
-    values = indexing.scalar_tensor(draw, draw.usual_dtype) if draw.rarely(0.1) else indexing.source_for(draw, sizes, table)
+    values = (
+        indexing.scalar_tensor(draw, draw.usual_dtype) if draw.rarely(0.1) else indexing.source_for(draw, sizes, table)
+    )
     uneven(draw, table, values)
     return (table, indices, values, True, draw.chance(0.5)), {}
 
@@ -173,7 +183,9 @@ def col2im(draw: Draw, out: str | None) -> Arguments:
     shape, numbers = _forward(draw, rearranging.im2col)
     shape = (1,) * (3 - len(shape)) + shape
     along = zip(shape[-2:], *numbers, strict=False)
-    positions = [(size + 2 * pad - (taps - 1) * apart - 1) // max(step, 1) + 1 for size, taps, apart, pad, step in along]
+    positions = [
+        (size + 2 * pad - (taps - 1) * apart - 1) // max(step, 1) + 1 for size, taps, apart, pad, step in along
+    ]
     columns = (*shape[:-3], shape[-3] * math.prod(numbers[0]), max(math.prod(positions), 1))
     uneven(draw, grad := draw.source(draw.maybe_wrong(columns)))
     return _with_result(draw, (grad, list(shape[-2:]), *numbers), shape, out)

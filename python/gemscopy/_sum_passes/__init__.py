@@ -26,13 +26,13 @@ _served_in: weakref.WeakKeyDictionary[TracingContext, frozenset[str]] = weakref.
 
 
 def served_ops() -> frozenset[str]:
-    """Those of the override as this compile began. Its backward graph is compiled later, and cached under the same key."""
+    """Those of the override as this compile began. Its backward graph is compiled later, under the same cache key."""
     context = TracingContext.try_get()
     if context is None or V.aot_compilation is True or config.cpp_wrapper:
         return frozenset()
     if context not in _served_in:
         is_wanted = not has_failed(SUM_PASSES) and not torch.are_deterministic_algorithms_enabled()
-        _served_in[context] = OPS.intersection(is_wanted and enabled_ops() or ())
+        _served_in[context] = OPS.intersection((is_wanted and enabled_ops()) or ())
     return _served_in[context]
 
 
@@ -52,7 +52,11 @@ class SumPass(CustomGraphModulePass):
         earlier = self.earlier and self.earlier.uuid()
         with optional(SUM_PASSES):
             if served := served_ops():
-                return earlier, sorted(served), get_hash_for_files(tuple(sorted(map(str, Path(__file__).parent.glob("*.py")))))
+                return (
+                    earlier,
+                    sorted(served),
+                    get_hash_for_files(tuple(sorted(map(str, Path(__file__).parent.glob("*.py"))))),
+                )
         return earlier
 
 

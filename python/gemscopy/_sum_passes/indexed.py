@@ -1,11 +1,12 @@
 """Puts `index_add_` and `scatter_add_` in place of Inductor's loops of atomics, where those are slower."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._inductor import lowering
-from torch._inductor.virtualized import ops
+from torch._inductor.virtualized import V, ops
 from torch.fx import Graph, Node
 
 from .._compile import SUM_PASSES
@@ -21,6 +22,7 @@ FEWEST_TERMS = 2**18
 def _added_to(table: Any, op: Any, *arguments: Any) -> Any:
     result = lowering.clone(table)
     result.realize()
+    V.graph.mark_buffer_mutated(result.get_name())  # or a table of zeros is read as a constant
     lowering.fallback_handler(op, add_to_fallback_set=False)(result, *arguments)
     return result
 
@@ -48,6 +50,7 @@ def _pays(table: Node, dim: int, terms: int, values: Node) -> bool:
 
 def _replacement(node: Node, served: frozenset[str]) -> Callable[..., Any] | None:
     arguments: Any = node.args
+    lower: Callable[..., Any]
     if node.target is aten.scatter_add.default and "scatter_add" in served:
         table, dim, index, values = arguments
         lower, terms = _scatter_add, index.meta["val"].numel()
@@ -58,12 +61,14 @@ def _replacement(node: Node, served: frozenset[str]) -> Callable[..., Any] | Non
         if len(keys) > 1 or key.dtype not in (torch.int32, torch.int64) or key.device != node.meta["val"].device:
             return None
         shape = node.meta["val"].shape
-        lower, terms = _index_add, key.numel() * shape[:dim].numel() * shape[dim + 1 :].numel()
+        lower, terms = _index_add, math.prod((*shape[:dim], key.numel(), *shape[dim + 1 :]))
     else:
         return None
     result, source = node.meta["val"], values.meta["val"]
     is_plain = result.dtype == source.dtype in sizes.FLOATS and result.device == source.device and not node.kwargs
-    return lower if is_plain and sizes.is_on_gpu_from(result, 9) and _pays(table, dim, sizes.hint(terms), values) else None
+    return (
+        lower if is_plain and sizes.is_on_gpu_from(result, 9) and _pays(table, dim, sizes.hint(terms), values) else None
+    )
 
 
 def _lowering_function(replacement: Callable[..., Any], original: Any) -> Callable[..., Any]:

@@ -14,7 +14,7 @@ def hint(size: int | torch.SymInt) -> int:
 
 
 def is_zeros(node: Node) -> bool:
-    return node.target is torch.ops.aten.full.default and node.args[1] == 0
+    return node.target is torch.ops.aten.full.default and bool(node.args[1] == 0)
 
 
 def is_on_gpu_from(tensor: Tensor, major: int) -> bool:

@@ -59,7 +59,11 @@ def _factor(index: Any, dims_after: int, size: Any) -> int | None:
     with torch.utils._python_dispatch._disable_current_modes():
         rounded, exact = torch.tensor([float(scale), 1 / factor], dtype=torch.float32, device="cpu").tolist()
     is_whole = rounded == exact and (offset == scale / 2 or (offset == 0 and rounded * factor >= 1))
-    return factor if is_whole and statically_known_true(length == factor * size) and sizes.hint(length) <= LONGEST else None
+    return (
+        factor
+        if is_whole and statically_known_true(length == factor * size) and sizes.hint(length) <= LONGEST
+        else None
+    )
 
 
 def replace_loop(node: Node, served: frozenset[str]) -> None:
@@ -71,6 +75,8 @@ def replace_loop(node: Node, served: frozenset[str]) -> None:
         return
     if any(indices[:2]) or not all(indices[2:]) or not sizes.is_on_gpu_from(node.meta["val"], 8):
         return
+    if rank != 2 and not all(isinstance(size, int) for size in shape):
+        return  # aten's shape functions for these would fix the sizes
     factors = [_factor(indices[dim], len(shape) - 1 - dim, shape[dim]) for dim in range(2, len(shape))]
     terms = grad.meta["val"]
     if not all(factors) or terms.dtype != node.meta["val"].dtype or sizes.hint(terms.numel()) < FEWEST_TERMS:
