@@ -73,7 +73,7 @@ def time_gradient(name: str) -> Result:
         with switch(), activity() as seen:
             times[contender] = queued_times(call)[0]
             results.append(call().float())
-    if not torch.dist(*results) <= TOLERANCE[x.dtype] * results[0].norm():
+    if not torch.dist(results[0], results[1]) <= TOLERANCE[x.dtype] * results[0].norm():
         raise RuntimeError(f"{name}: gemscopy's gradient differs from Inductor's")
     return Result("compiled sums", name, times, {"kernels": list(seen.kernels)})
 

@@ -18,6 +18,8 @@ LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|col2im|(reflection|replication)_pa
 WRITTEN_OTHERWISE = re.compile(
     r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$|.*(_add|_backward)\.default"
 )
+# The sort that compares all indices with all takes the interpreter a minute for a few thousand.
+QUICK_TO_INTERPRET = {f"{job}.most_compared_indices": 100 for job in ("atomic_sum", "ordered_sum")}
 
 
 def nearest(source, sizes, factors, is_exact):

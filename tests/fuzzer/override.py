@@ -5,12 +5,10 @@ from gemscopy._check.outcome import plain
 from gemscopy._random_calls import SERVED, OverrideDraw
 from gemscopy._testing import substituted
 
-from .as_on_gpu import CpuOracle
+from .as_on_gpu import QUICK_TO_INTERPRET, CpuOracle
 from .planning import varied_planning
 
 NAMES = [*SERVED, "copy_.default", "copy_.default", "_foreach_copy_.default", "split_with_sizes_copy.out"]
-# The sort that compares all indices with all takes the interpreter a minute for a few thousand.
-QUICK_TO_INTERPRET = {f"{job}.most_compared_indices": 100 for job in ("atomic_sum", "ordered_sum")}
 
 
 class StrictOracle(Oracle):

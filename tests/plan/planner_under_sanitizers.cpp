@@ -227,6 +227,49 @@ bool plan_random_lockstep() {
   return check_plans(MaskedJob{masked, {}}) > 1;
 }
 
+// Dense in any order on both sides. Nothing if one would reach too far.
+std::optional<Lockstep> random_rows(int width) {
+  const Values sizes = edgy_values(1 + below(3));
+  if (std::ranges::count(sizes, 0) != 0) return std::nullopt;
+  Lockstep views;
+  for (const int64_t size : sizes) views.push_back({size, {}});
+  for (const int side : {Indexed::kDst, Indexed::kSrc}) {
+    const Values strides = dense_permuted_strides(sizes);
+    if (!is_valid_view(sizes, strides, 0, 1 << 28, INT64_MAX)) return std::nullopt;
+    for (size_t d = 0; d < sizes.size(); ++d) views[d].strides[side] = sizes[d] == 1 ? 0 : strides[d] * width;
+    views.addresses[side] = 4096 + width * below(2);
+  }
+  views.sort_and_merge();
+  return views;
+}
+
+// The three kinds of sum, over the same rows. Returns whether the last was cut.
+bool plan_random_sums() {
+  const Element element{2 << below(3), Kind::kFloat};
+  const auto columns = random_rows(element.width);
+  if (!columns || columns->count() > int64_t{1} << 32) return false;
+  const int64_t count = 2 + below(int64_t{1} << below(22)), rows = 1 + below(int64_t{1} << below(22));
+  const int64_t row_bytes = columns->count() * element.width;
+  if (count * columns->count() > int64_t{1} << 38) return false;
+
+  Indexed atomic{true, false, element.width, *columns, 1, {{{8, rows, row_bytes}}}, 0, {}};
+  atomic.views.push_back({count, {0, row_bytes, 8}});
+  atomic.order_and_merge();
+  check_plans(AtomicSumJob{atomic, element, {}, {}, 32 * count});
+
+  Indexed keys{true, false, element.width, {}, 1, {{{8, rows, 1}}}, 0, {}};
+  keys.views.push_back({count, {0, 0, 8}});
+  const auto order = static_cast<Order>(below(5));
+  const OrderedSum ordered{{keys, rows, {}}, *columns, row_bytes, row_bytes, element, order, 0, false, {}};
+  check_plans(OrderedSumJob{ordered});
+
+  WindowSum windows{*columns, {}, element, Addition::kWide};
+  for (Lockstep::Axis& axis : windows.linear.axes()) axis.strides = {axis.strides[0] * 7, axis.strides[1] * 9};
+  windows.spreads[0] = {SpreadKind::kReflect, 7, element.width, 9, element.width, 1};
+  windows.normalize();
+  return check_plans(WindowSumJob{windows}) > 1;
+}
+
 bool plan_random_windows() {
   const int width = 1 << below(5);
   const Values sizes{1 + below(5000), 1 + below(3000), 1 + below(3000)},
@@ -330,18 +373,20 @@ void check_that_planning_stays_off_the_heap() {
 int main() {
   check_that_planning_stays_off_the_heap();
   int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, concats_cut = 0, locksteps_cut = 0, nested = 0;
+  int sums_cut = 0;
   for (int i = 0; i < 40000; ++i) {
     cut += plan_random_case();
     proved += check_overlap_proof();
     remaps_cut += plan_random_remap();
     if (i % 10 == 0) windows_cut += plan_random_windows();
     if (i % 10 == 0) concats_cut += plan_random_concat();
+    if (i % 10 == 0) sums_cut += plan_random_sums();
     locksteps_cut += plan_random_lockstep();
     nested += check_gaps();
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut}) > 100
+  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut, sums_cut}) > 100
              ? 0
              : 1;
 }

@@ -5,7 +5,7 @@ import os
 import signal
 from dataclasses import dataclass, field
 
-from fuzzer.as_on_gpu import CpuOracle
+from fuzzer.as_on_gpu import QUICK_TO_INTERPRET, CpuOracle
 from gemscopy._check.cases import Rig
 from gemscopy._inspect import activity
 from gemscopy._testing import substituted
@@ -25,7 +25,7 @@ class InterpreterRig(Rig):
     variants: tuple = ("gemscopy_interleave_b32_x4_table3968_block256_t128", "gemscopy_fill_b128_rank1_block256_t128")
     random_rounds: tuple = (5, 5)
     timed_rounds: tuple = (1, 1)
-    elements: tuple = (1000, 1024, 1024)
+    elements: tuple = (300, 512, 512)
     # Prefixes of kernels' names, and an op.
     spoiled: tuple = ()
     crashing: tuple = ()
@@ -36,7 +36,8 @@ class InterpreterRig(Rig):
 
     def enter(self):
         _lasting.enter_context(launches_go_to(self.launch))
-        _lasting.enter_context(substituted(thresholds={"fill.memset_bytes": 0}))  # all of our tensors are small
+        thresholds = QUICK_TO_INTERPRET | {"fill.memset_bytes": 0}  # all of our tensors are small
+        _lasting.enter_context(substituted(thresholds=thresholds))
 
     def launch(self, name, programs, block):
         if name.startswith(self.crashing):

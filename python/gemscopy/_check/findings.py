@@ -103,11 +103,11 @@ class Findings:
 
     def table(self) -> str:
         lines = [
-            f"{'op':28}{'calls':>7}{'served':>8}{'faults':>8}{'aten':>10}{'gemscopy':>10}{'flat copy':>11}  speed-up"
+            f"{'op':36}{'calls':>7}{'served':>8}{'faults':>8}{'aten':>10}{'gemscopy':>10}{'flat copy':>11}  speed-up"
         ]
         for row in self.rows():
             counts, times = row["calls"], row["microseconds"]
-            line = f"{row['op']:28}{counts['equal'] + counts['differs']:7}{row['served_calls']:8}"
+            line = f"{row['op']:36}{counts['equal'] + counts['differs']:7}{row['served_calls']:8}"
             line += f"{counts['differs'] + counts['crashed']:8}"
             if times:
                 line += "{aten:10.1f}{gemscopy:10.1f}{flat_copy:11.1f}".format_map(times)

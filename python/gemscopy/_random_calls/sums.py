@@ -175,13 +175,16 @@ def edge_pad_backward(draw: Draw, rank: int, out: str | None) -> Arguments:
 
 def upsample_backward(draw: Draw, rank: int, out: str | None) -> Arguments:
     shape, (sizes, *factors) = _forward(draw, partial(rearranging.upsample, rank=rank))
+    draw.prefer(*FLOATS)
+    if out and not draw.rarely(0.8):
+        draw.packing = "contiguous"  # as the result is
     uneven(draw, grad := _gradient(draw, (*shape[:2], *sizes)))
     return _with_result(draw, (grad, sizes, list(shape), *factors), shape, out)
 
 
 def col2im(draw: Draw, out: str | None) -> Arguments:
     shape, numbers = _forward(draw, rearranging.im2col)
-    shape = (1,) * (3 - len(shape)) + shape
+    shape = (1,) * (3 + (out is not None and not draw.rarely(0.5)) - len(shape)) + shape
     along = zip(shape[-2:], *numbers, strict=False)
     positions = [
         (size + 2 * pad - (taps - 1) * apart - 1) // max(step, 1) + 1 for size, taps, apart, pad, step in along
