@@ -40,6 +40,8 @@ def _relative_positions() -> list[Tensor]:
 
 FUNCTIONS: dict[str, Function] = {
     "rows": _lookup(float32, 170000, 256, 400000),
+    "rows_alone": (_lookup(float32, 170000, 256, 400000)[0], lambda x, index: x[index]),
+    "hot_rows_alone": (_lookup(bfloat16, 100000, 256, 400000, skewed)[0], lambda x, index: x[index]),
     "few_rows": _lookup(float32, 100000, 128, 8192),
     "hot_rows": _lookup(float32, 100000, 128, 400000, skewed),
     "few_hot_rows": _lookup(float32, 100000, 128, 16384, skewed),
@@ -52,6 +54,12 @@ FUNCTIONS: dict[str, Function] = {
         lambda x, i: F.embedding(i, x) * 2,
     ),
     "relative_positions": (_relative_positions, lambda x, index: x.gather(2, index.expand_as(x)) * 2),
+    "columns": (lambda: [terms(16384, 1024, dtype=float32), indices(1024, 2048)], lambda x, i: x[:, i] * 2),
+    "within_rows": (
+        lambda: [terms(8192, 4096, dtype=float32), indices(4096, 8192, 1024)],
+        lambda x, i: x.gather(1, i) * 2,
+    ),
+    "histogram": (lambda: [terms(1000, dtype=float32), indices(1000, 4000000)], lambda x, i: x[i] * 2),
     "top_8": (lambda: [terms(65536, 256, dtype=float32), indices(256, 65536, 8)], lambda x, i: x.gather(1, i) * 2),
     "upsampling": (lambda: [terms(16, 128, 64, 64, dtype=bfloat16)], lambda x: F.interpolate(x, scale_factor=2) * 2),
     "reflection": (lambda: [terms(16, 64, 128, 128, dtype=bfloat16)], lambda x: F.pad(x, [1] * 4, "reflect") * 2),

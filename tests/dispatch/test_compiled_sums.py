@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch._dynamo.utils import counters
 from torch._inductor.codegen import common
 from torch._inductor.utils import fresh_cache
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import gemscopy
 from gemscopy import _optional, _sum_passes
@@ -152,6 +153,27 @@ def test_an_excluded_op_is_left_to_inductor(device):
         gradient(compiled, x, i)
     with gemscopy.override():
         assert sums_in(compiled, x, i, FORWARDS["gather"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "is_taken"),
+    [
+        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(4096, 512), (4096, 512), (4096, 512)], True),
+        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(64, 512), (64, 512), (64, 512)], False),
+        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(2**18, 512), (2**18, 8), (2**18, 8)], False),
+        (lambda t, i, v: t.index_put([i], v.view(-1, 256), True), [(2**16, 256), (2**18,), (2**26,)], True),
+        (lambda t, i, v: t.index_put([i], v * 2, True), [(2**16, 256), (2**18,), (2**18, 256)], False),
+        (lambda t, i, v: t.index_put([i], v, True), [(2**20, 256), (2**18,), (2**18, 256)], False),
+        (lambda t, i, v: t.index_put([i], v, False), [(2**16, 256), (2**18,), (2**18, 256)], False),
+    ],
+    ids=["within rows", "small", "sparse", "rows", "fused rows", "large table", "no sum"],
+)
+def test_a_loop_is_replaced_only_where_that_pays(monkeypatch, function, shapes, is_taken):
+    monkeypatch.setattr(sizes, "is_on_gpu_from", lambda *_: True)
+    table, index, values = (torch.empty(shape, device="meta") for shape in shapes)
+    module = make_fx(function, tracing_mode="fake")(table, index.long(), values)
+    indexed.replace_loops(module.graph, _sum_passes.OPS)
+    assert ("gemscopy_sum" in str(module.graph)) == is_taken
 
 
 def test_an_exported_program_and_its_package_are_untouched(device):

@@ -102,8 +102,9 @@ def on(device, arguments):
 @pytest.mark.parametrize("order", ORDERS)
 def test_order(kernels, order, dtype):
     op, reference, arguments = ORDERS[order](dtype)
+    moved = on(kernels.device, arguments)
     with gemscopy.override(), planned_small(), on_kernels() as seen:
-        actual = op(*on(kernels.device, arguments))
+        actual = op(*moved)
     assert any("ordered_sum_long" in kernel for kernel in seen.kernels)
     assert_same_bits(actual.cpu(), reference(*arguments))
 
@@ -130,8 +131,9 @@ def test_the_terms_tell_the_orders_apart():
 def test_the_sort_is_stable_in_one_pass_and_in_several(kernels, count, rows, most_unscanned):
     arguments = torch.zeros(rows, 2), [torch.randint(40, (count,)) * 7919 % rows], uneven(count, 2), True
     planning = planned_small(most_unscanned_indices=most_unscanned, short_segment=count, medium_segment=count)
+    moved = on(kernels.device, arguments)
     with gemscopy.override(), planning, on_kernels() as seen:
-        actual = aten.index_put(*on(kernels.device, arguments))
+        actual = aten.index_put(*moved)
     assert any("sort_scan" in kernel for kernel in seen.kernels) == (most_unscanned == 0)
     assert_same_bits(actual.cpu(), atens_sums.index_put(*arguments))
 
@@ -145,7 +147,7 @@ WINDOWS = {
 }
 
 
-@pytest.mark.parametrize("scale", [1, 4096])
+@pytest.mark.parametrize("scale", [1, 4096, 2**20])
 @pytest.mark.parametrize("name", WINDOWS)
 def test_a_window_sum_writes_each_byte_once(kernels, name, scale):
     shape, call = WINDOWS[name]

@@ -386,7 +386,8 @@ int main() {
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut, sums_cut}) > 100
+  return std::min({cut, proved, nested}) > 500 &&
+                 std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut, sums_cut}) > 100
              ? 0
              : 1;
 }

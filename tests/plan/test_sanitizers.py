@@ -14,6 +14,6 @@ def test_planner_under_sanitizers(tmp_path):
         tmp_path / "variant_table.cpp",
         *(source for layer in ("layout", "plan") for source in (ROOT / "csrc" / layer).rglob("*.cpp")),
     ]
-    sanitizers = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"]
+    sanitizers = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"]
     run(*COMPILER, *sanitizers, f"-I{ROOT / 'csrc'}", f"-I{tmp_path}", *sources, "-o", tmp_path / "planner")
     assert "copies cut" in run(tmp_path / "planner").stdout

@@ -17,11 +17,14 @@ def in_fixed_order(function: Callable[..., object]) -> Callable[..., object]:
     """For a small table, aten's gradient of an embedding otherwise adds its last step by atomics."""
 
     def call(*arguments: Any) -> object:
+        fills = torch._C._get_deterministic_fill_uninitialized_memory()
+        torch._C._set_deterministic_fill_uninitialized_memory(False)  # which would bump the result's version
         torch._C._set_deterministic_algorithms(True)
         try:
             return function(*arguments)
         finally:
             torch._C._set_deterministic_algorithms(False)
+            torch._C._set_deterministic_fill_uninitialized_memory(fills)
 
     return call
 

@@ -54,7 +54,7 @@ class Oracle:
     """aten's CUDA kernels. The tests have another for its CPU kernels."""
 
     def function_for(self, trial: Trial, seen: Activity) -> Callable[..., object]:
-        if trial.name == "embedding_dense_backward.default" and seen.launches:
+        if trial.name == "embedding_dense_backward.default" and not seen.fallbacks:
             return in_fixed_order(trial.function)
         return mended(trial.function) if trial.name == SPLIT_OUT and not seen.fallbacks else trial.function
 
@@ -122,6 +122,8 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
             return f"for {fact}, the override gives {own}, and aten {expected}"
     if "overlap" in seen.fallbacks or races_in_aten(trial.name, trial.arguments, theirs.tensors):
         return None
+    if "dtype" in seen.fallbacks and is_sum(trial.name, trial.arguments):
+        return None  # both are aten's, and may add in any order
     if ours.peak_bytes > theirs.peak_bytes + scratch_bytes(trial.name, trial.arguments):
         return f"the override takes {ours.peak_bytes} bytes of GPU memory, and aten {theirs.peak_bytes}"
     if _same_memory(ours, theirs):

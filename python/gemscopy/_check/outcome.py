@@ -81,6 +81,7 @@ def watched(device: str) -> Iterator[SideEffects]:
     seen = SideEffects()
     with warnings.catch_warnings(record=True) as caught:
         if device == "cuda":
+            warnings.simplefilter("ignore")  # the first call says that this mode is a prototype
             torch.cuda.set_sync_debug_mode("warn")
             torch.cuda.reset_peak_memory_stats()
             before = _requested_bytes()["current"]

@@ -19,11 +19,12 @@ FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float32, torch.flo
 REALS = (*FLOATS * 2, torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 MOST_NONZERO_TERMS = 60  # of one exact sum, on average
 MOST_SKEWED = 2**17  # indices, for more of which aten takes seconds
+MOST_SWAPPING_TERMS = 2000  # the same for narrow dtypes, which a GPU adds by a loop of compare-and-swap
 
 
-def skewed_indices(draw: Draw, shape: Shape, size: int) -> tuple[Values, float]:
+def skewed_indices(draw: Draw, shape: Shape, size: int, may_skew: bool = True) -> tuple[Values, float]:
     """And the share of the commonest."""
-    power = draw.rng.choice([1, 1, 2, 6, 6, math.inf]) if math.prod(shape) <= MOST_SKEWED else 1
+    power = draw.rng.choice([1, 1, 2, 6, 6, math.inf]) if may_skew and math.prod(shape) <= MOST_SKEWED else 1
     bits, first = indexing.any_indices(draw, shape, 2**30), draw.rng.choice([0, draw.rng.randrange(size)])
     return (lambda on: (((bits(on).double() / 2**30) ** power * size).long() + first) % size), size ** (-1 / power)
 
@@ -50,12 +51,14 @@ def atomic_sum(draw: Draw, form: Form, by_element: bool) -> Arguments:
     dim = draw.dim(len(shape)) if draw.chance(0.6) else 0
     at = dim % len(shape)
     size, count = rows_and_terms(draw, shape[at])
+    may_meet_often = draw.usual_dtype.itemsize >= 4 or count <= MOST_SWAPPING_TERMS
+    size = size if may_meet_often else max(size, min(count // 50, shape[at]))
     own_shape = () if shape == (1,) and draw.rarely(0.5) else with_size(shape, at, size)
     table = draw.tensor("destination" if form == "in place" else "source", own_shape, draw.usual_dtype)
     sizes = with_size(indexing.part_of(draw, shape, at, False) if by_element else shape, at, count)
     index_shape, along = (sizes, at) if by_element else ((count,), 0)
     are_distinct = count <= size and draw.rarely(0.3)
-    values, share = skewed_indices(draw, index_shape, size)
+    values, share = skewed_indices(draw, index_shape, size, may_meet_often)
     if are_distinct:
         values = indexing.distinct_indices(draw, index_shape, along, size)
     index = index_of(

@@ -16,7 +16,10 @@ from . import sizes
 aten = torch.ops.aten
 OPS = ["index_add", "scatter_add"]
 INDEX_PUTS = [aten.index_put.default, aten._unsafe_index_put.default]
-FEWEST_TERMS = 2**18
+PRODUCTS = [aten.mm.default, aten.bmm.default, aten.addmm.default]
+# Beyond these the override holds rows in shared memory, or sorts. Otherwise its atomics are no faster than Inductor's.
+FEWEST_STAGED_TERMS, LONGEST_STAGED_ROW, FEWEST_STAGED_INDICES = 2**20, 8192, 32
+LEAST_SORTED_BYTES, LEAST_SORTED_ROW_BYTES = 160 * 2**20, 128
 
 
 def _added_to(table: Any, op: Any, *arguments: Any) -> Any:
@@ -44,8 +47,26 @@ def _index_add(table: Any, indices: list[Any], values: Any, accumulate: bool) ->
     return _added_to(table, aten.index_add_.default, dim, rows, values)
 
 
-def _pays(table: Node, dim: int, terms: int, values: Node) -> bool:
-    return terms >= FEWEST_TERMS
+def _is_in_memory(node: Any) -> bool:
+    while getattr(node.target, "is_view", False):
+        node = node.args[0]
+    return bool(node.op == "placeholder" or node.target in PRODUCTS)
+
+
+def _pays(table: Node, dim: int, count: int, terms: int, values: Node, index_is_shared: bool) -> bool:
+    """With `count` indices along `dim`. A lost fusion costs more than sorting gains, but less than staging does."""
+    value = table.meta["val"]
+    size = sizes.hint(value.shape[dim])
+    if count < size and not sizes.is_zeros(table):
+        return False  # Inductor may add in place, where we copy the table
+    if dim % value.dim() == value.dim() - 1:
+        return (
+            terms >= FEWEST_STAGED_TERMS
+            and count >= max(size / 4, FEWEST_STAGED_INDICES)
+            and size <= LONGEST_STAGED_ROW
+        )
+    has_rows = index_is_shared and sizes.hint(value.shape[-1]) * value.itemsize >= LEAST_SORTED_ROW_BYTES
+    return has_rows and terms * value.itemsize >= LEAST_SORTED_BYTES and _is_in_memory(values)
 
 
 def _replacement(node: Node, served: frozenset[str]) -> Callable[..., Any] | None:
@@ -53,22 +74,26 @@ def _replacement(node: Node, served: frozenset[str]) -> Callable[..., Any] | Non
     lower: Callable[..., Any]
     if node.target is aten.scatter_add.default and "scatter_add" in served:
         table, dim, index, values = arguments
-        lower, terms = _scatter_add, index.meta["val"].numel()
+        key, lower = index.meta["val"], _scatter_add
+        if key.dim() == 0 or table.meta["val"].dim() == 0:
+            return None
+        count, terms = key.shape[dim], key.numel()
+        is_shared = sum(sizes.hint(stride) != 0 for stride in key.stride()) == 1
     elif node.target in INDEX_PUTS and "index_add" in served and any(arguments[3:]):
         table, indices, values, _ = arguments
         keys = [(dim, index.meta["val"]) for dim, index in enumerate(indices) if index is not None]
         dim, key = keys[0]
         if len(keys) > 1 or key.dtype not in (torch.int32, torch.int64) or key.device != node.meta["val"].device:
             return None
-        shape = node.meta["val"].shape
-        lower, terms = _index_add, math.prod((*shape[:dim], key.numel(), *shape[dim + 1 :]))
+        shape, count, lower, is_shared = node.meta["val"].shape, key.numel(), _index_add, True
+        terms = math.prod((*shape[:dim], count, *shape[dim + 1 :]))  # torch.Size.numel would fix a symbolic size
     else:
         return None
     result, source = node.meta["val"], values.meta["val"]
     is_plain = result.dtype == source.dtype in sizes.FLOATS and result.device == source.device and not node.kwargs
-    return (
-        lower if is_plain and sizes.is_on_gpu_from(result, 9) and _pays(table, dim, sizes.hint(terms), values) else None
-    )
+    if not (is_plain and sizes.is_on_gpu_from(result, 9)):
+        return None
+    return lower if _pays(table, dim, sizes.hint(count), sizes.hint(terms), values, is_shared) else None
 
 
 def _lowering_function(replacement: Callable[..., Any], original: Any) -> Callable[..., Any]:
