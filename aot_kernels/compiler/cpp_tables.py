@@ -83,7 +83,7 @@ inline constexpr int kScratchPointers = {arguments.SCRATCH_POINTERS};
 inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
 inline constexpr int kWidestNarrowWord = {batch.WIDEST_NARROW.value};
 inline constexpr int kStagedIndices = {indexed.STAGED_INDICES.value};
-inline constexpr int kAtomicBatch = {atomic_sum.ATOMIC_BATCH.value}, kStagedTerms = {atomic_sum.STAGED_TERMS.value};
+inline constexpr int kStagedTerms = {atomic_sum.STAGED_TERMS.value};
 inline constexpr int kDigitBits = {sort.DIGIT_BITS.value}, kLists = {sort.LISTS.value};
 {"".join(kernels + records)}}}
 """

@@ -271,7 +271,12 @@ def _sums() -> Iterator[Variant]:
     def each(family: str, numbers: list[tuple[int, str, int]], block: int, threads: int, **more: int) -> list[Variant]:
         return [Variant(family, block, threads, n, n, False, vec, kind=kind, **more) for n, kind, vec in numbers]
 
-    yield from each("atomic_sum", vectors + pairs + singles, 512, 128, rank=6, sides=3)
+    # See Note [Narrow atomics]. A thread waits for each compare-and-swap, so it should have only one.
+    narrow = [one for one in singles if one[0] < 4 and one[1] != "bool"]
+    batched = [one for one in singles if one not in narrow or one[1] != "uint"]
+
+    yield from each("atomic_sum", vectors + pairs + batched, 512, 128, rank=6, sides=3)
+    yield from each("atomic_sum", narrow, 128, 128, rank=6, sides=3)
     yield from each("atomic_sum_staged", vectors, 8192, 256, rank=5, sides=4)
     yield from each("ordered_sum", vectors + singles, 128, 128, rank=6, sides=3)
     yield from each("ordered_sum_long", vectors + singles, 256, 256, rank=5, sides=2)

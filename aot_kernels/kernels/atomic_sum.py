@@ -20,8 +20,7 @@ from .vectors import (
     zeros,
 )
 
-ATOMIC_BATCH = tl.constexpr(4)  # the terms that a thread of atomic_sum loads before it waits
-STAGED_TERMS = tl.constexpr(8)  # the same for atomic_sum_staged, where they follow each other
+STAGED_TERMS = tl.constexpr(8)  # that a thread of atomic_sum_staged loads before it waits
 
 
 @triton.jit
@@ -39,19 +38,20 @@ def times_alpha(values, alpha, scales, VECTOR: tl.constexpr):
 def atomic_sum(
     dst: arg.Address, src: arg.Address, keys: arg.Keys, span: arg.Pair, sorted_step: arg.Offset, alpha: arg.Pattern,
     scales: arg.Int, is_sorted: arg.Int, count: arg.Int, batches: arg.Int, period: arg.Divisor, dims: arg.Walks,
-    VECTOR: tl.constexpr, ARCH: tl.constexpr, THREADS: tl.constexpr,
+    VECTOR: tl.constexpr, ARCH: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Adds `count` vectors. Each thread takes several, a period apart, and first sums those that go to one place.
 
     If `is_sorted`, the key holds pairs (Note [Pairs]), and each step of their positions moves the source so far.
     """
+    BATCH: tl.constexpr = BLOCK // THREADS  # the terms that a thread loads before it waits
     group, member = quotient_and_remainder(tl.program_id(0) * THREADS + tl.arange(0, THREADS), period)
-    first = group * (batches * ATOMIC_BATCH * period[0]) + member
+    first = group * (batches * BATCH * period[0]) + member
     total, held_for, is_bad = zeros(first, VECTOR), tl.full(first.shape, 0, tl.int64), first < 0
     for batch in range(0, batches):
         places, key_offsets, exist = (), (), ()
-        for i in tl.static_range(ATOMIC_BATCH):
-            index = first + (batch * ATOMIC_BATCH + i) * period[0]
+        for i in tl.static_range(BATCH):
+            index = first + (batch * BATCH + i) * period[0]
             offsets = walk_together(index, dims, 3)
             places += ((dst + offsets[0], src + offsets[1]),)
             key_offsets += (offsets[2],)
@@ -59,13 +59,13 @@ def atomic_sum(
         indices, vectors = load_indices(key_offsets, exist, keys, 0), ()
         if is_sorted != 0:  # otherwise these loads need not wait for the indices
             moved, rows = (), ()
-            for i in tl.static_range(ATOMIC_BATCH):
+            for i in tl.static_range(BATCH):
                 moved += ((places[i][0], places[i][1] + indices[i].to(tl.int32) * sorted_step),)
                 rows += (indices[i] >> 32,)
             places, indices = moved, rows
-        for i in tl.static_range(ATOMIC_BATCH):
+        for i in tl.static_range(BATCH):
             vectors += (load_vector(places[i][1], exist[i], VECTOR),)
-        for i in tl.static_range(ATOMIC_BATCH):
+        for i in tl.static_range(BATCH):
             far, is_in_range = reach(indices[i], keys, 0)
             is_bad |= exist[i] & ~is_in_range
             place = tl.where(exist[i] & is_in_range, places[i][0] + far, 0)

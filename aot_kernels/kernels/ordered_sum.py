@@ -123,17 +123,33 @@ def add_weighed(partial, positions, vectors, length, terms, VECTOR: tl.constexpr
     else:
         one = tl.full(partial[0].shape, 1, VALUE)
         share = tl.where(terms[BY_FREQUENCY] != 0, quotient(one, one * tl.maximum(length, 1).to(VALUE)), one)
-        for i in tl.static_range(len(vectors)):
-            values, factor, exists = unpack(vectors[i], VECTOR), share, positions[i] != NOWHERE
-            if terms[WEIGHTS] != 0:
+        # A term has a weight or a bag's size, never both. All are loaded before the first is waited for.
+        factors = ()
+        for _ in tl.static_range(len(vectors)):
+            factors += (share,)
+        if terms[BAG_SIZES] != 0:
+            bags, sizes = (), ()
+            for i in tl.static_range(len(vectors)):
+                bags += (bag_of(positions[i], terms),)
+            for i in tl.static_range(len(vectors)):
+                size = load_int(terms[BAG_SIZES] + bags[i] * terms[BAG_WIDTH], positions[i] != NOWHERE, 1)
+                sizes += (size.to(VALUE),)
+            factors = sizes
+        elif terms[WEIGHTS] != 0:
+            weights = ()
+            for i in tl.static_range(len(vectors)):
+                exists = positions[i] != NOWHERE
                 weight = load_vector(terms[WEIGHTS] + positions[i] * terms[WEIGHT_STEP], exists, VECTOR.single)[0]
-                factor = tl.where(exists, share * decode(weight, VECTOR), one)
+                weights += (tl.where(exists, share * decode(weight, VECTOR), one),)
+            factors = weights
+        for i in tl.static_range(len(vectors)):
+            values, factor = unpack(vectors[i], VECTOR), factors[i]
             if terms[BAG_SIZES] != 0:
-                size = load_int(terms[BAG_SIZES] + bag_of(positions[i], terms) * terms[BAG_WIDTH], exists, 1)
-                divisor, means = size.to(VALUE), ()
-                for k in tl.static_range(VECTOR.vec):
-                    means += (quotient(values[k], divisor),)
-                values = means
+                means = ()
+                for k in tl.static_range(VECTOR.vec):  # to divide a zero takes the slow path, and changes nothing
+                    is_kept = (values[k] == 0) & (factor > 0)
+                    means += (tl.where(is_kept, values[k], quotient(tl.where(is_kept, one, values[k]), factor)),)
+                values, factor = means, share
             sums = ()
             for k in tl.static_range(VECTOR.vec):
                 sums += (tl.fma(values[k], factor, partial[k]),)

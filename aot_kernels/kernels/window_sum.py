@@ -126,7 +126,7 @@ def sum_terms(sources, step, count, x, y, z, addition, IS_WIDE: tl.constexpr, VE
 @triton.jit
 def window_sum(
     dst: arg.Address, src: arg.Address, count: arg.Int, addition: arg.Int, length: arg.Int, apart: arg.Int,
-    repeats: arg.Int, dst_step: arg.Int, src_step: arg.Int, is_wide_dst: arg.Int, is_wide_src: arg.Int,
+    dst_step: arg.Int, src_step: arg.Int, is_wide_dst: arg.Int, is_wide_src: arg.Int,
     x: arg.Spread, y: arg.Spread, z: arg.Spread, dims: arg.Walks,
     VECTOR: tl.constexpr, SIDES: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
@@ -139,20 +139,19 @@ def window_sum(
     offsets = walk_together(index, dims, SIDES)
     along_x, along_y, along_z = terms_along(offsets[3], x), terms_along(offsets[4], y), terms_along(offsets[5], z)
     terms = tl.where(index < count, along_x[0] * along_y[0] * along_z[0], 0)
-    for repeat in range(0, repeats):
-        first, starts, sources = offsets[2] + repeat * (BLOCK // THREADS) * apart, (), ()
-        for i in tl.static_range(BLOCK // THREADS):  # one that would pass the end moves back, so its loads need no mask
-            starts += (tl.minimum(first + i * apart, length - VECTOR.vec),)
-            sources += (src + (offsets[1] + starts[i] * src_step),)
-        if VECTOR.vec > 1 and is_wide_src != 0:
-            totals = sum_terms(sources, src_step, terms, along_x, along_y, along_z, addition, True, VECTOR)
+    starts, sources = (), ()
+    for i in tl.static_range(BLOCK // THREADS):  # one that would pass the end moves back, so its loads need no mask
+        starts += (tl.minimum(offsets[2] + i * apart, length - VECTOR.vec),)
+        sources += (src + (offsets[1] + starts[i] * src_step),)
+    if VECTOR.vec > 1 and is_wide_src != 0:
+        totals = sum_terms(sources, src_step, terms, along_x, along_y, along_z, addition, True, VECTOR)
+    else:
+        totals = sum_terms(sources, src_step, terms, along_x, along_y, along_z, addition, False, VECTOR)
+    for i in tl.static_range(BLOCK // THREADS):
+        address = dst + (offsets[0] + starts[i] * dst_step)
+        moved_back = tl.where(index < count, offsets[2] + i * apart - starts[i], VECTOR.vec)
+        if VECTOR.vec > 1 and is_wide_dst != 0:
+            store_vector(address, totals[i], moved_back == 0, VECTOR)
         else:
-            totals = sum_terms(sources, src_step, terms, along_x, along_y, along_z, addition, False, VECTOR)
-        for i in tl.static_range(BLOCK // THREADS):
-            address = dst + (offsets[0] + starts[i] * dst_step)
-            moved_back = tl.where(index < count, first + i * apart - starts[i], VECTOR.vec)
-            if VECTOR.vec > 1 and is_wide_dst != 0:
-                store_vector(address, totals[i], moved_back == 0, VECTOR)
-            else:
-                for k in tl.static_range(VECTOR.vec):
-                    store_vector(advance(address, dst_step, k), (totals[i][k],), moved_back <= k, VECTOR.single)
+            for k in tl.static_range(VECTOR.vec):
+                store_vector(advance(address, dst_step, k), (totals[i][k],), moved_back <= k, VECTOR.single)

@@ -15,8 +15,8 @@ from gemscopy._timing import queued_times
 from ..cases.indexed_calls import indices
 from ..cases.sums import skewed, terms
 from ..harness.results import Benchmark, Result
+from .sums import ERROR_SLACK
 
-TOLERANCE = {float32: 1e-4, bfloat16: 0.1}  # for two orders of addition
 Function = tuple[Callable[[], list[Tensor]], Callable[..., Tensor]]
 
 
@@ -70,7 +70,7 @@ def time_gradient(name: str) -> Result:
     make, function = FUNCTIONS[name]
     x, *rest = make()
     grad, times = torch.randn_like(function(x.requires_grad_(), *rest)), {}
-    results = []
+    exact, errors = torch.autograd.grad(function(wide := x.double(), *rest), wide, grad.double())[0], []
 
     def both_passes(compiled: Callable[..., Tensor]) -> Tensor:
         return torch.autograd.grad(compiled(x, *rest), x, grad)[0]
@@ -80,9 +80,9 @@ def time_gradient(name: str) -> Result:
         call = functools.partial(both_passes, torch.compile(function, options={"compile_threads": 1}))
         with switch(), activity() as seen:
             times[contender] = queued_times(call)[0]
-            results.append(call().float())
-    if not torch.dist(results[0], results[1]) <= TOLERANCE[x.dtype] * results[0].norm():
-        raise RuntimeError(f"{name}: gemscopy's gradient differs from Inductor's")
+            errors.append(torch.dist(call(), exact))
+    if not errors[1] <= ERROR_SLACK * errors[0]:
+        raise RuntimeError(f"{name}: gemscopy's gradient has more error than Inductor's")
     return Result("compiled sums", name, times, {"kernels": list(seen.kernels)})
 
 

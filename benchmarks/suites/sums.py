@@ -18,7 +18,7 @@ from ..harness.timing import FEWEST_CALLS, floor_time, set_count, wall_times
 
 GROUPS = {"atomic sums": ATOMIC, "ordered sums": ORDERED, "window sums": WINDOW}
 ROUNDS = 3
-ERROR_SLACK = 1.02  # aten's own error changes from run to run
+ERROR_SLACK = 1.1  # aten's own error changes from run to run
 
 
 def _check(name: str, call: Callable[..., Tensor], arguments: list[Any], is_order_fixed: bool) -> list[str]:

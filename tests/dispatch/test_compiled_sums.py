@@ -158,7 +158,7 @@ def test_an_excluded_op_is_left_to_inductor(device):
 @pytest.mark.parametrize(
     ("function", "shapes", "is_taken"),
     [
-        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(4096, 512), (4096, 512), (4096, 512)], True),
+        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(8192, 512), (8192, 512), (8192, 512)], True),
         (lambda t, i, v: t.scatter_add(1, i, v * 2), [(64, 512), (64, 512), (64, 512)], False),
         (lambda t, i, v: t.scatter_add(1, i, v * 2), [(2**18, 512), (2**18, 8), (2**18, 8)], False),
         (lambda t, i, v: t.index_put([i], v.view(-1, 256), True), [(2**16, 256), (2**18,), (2**26,)], True),

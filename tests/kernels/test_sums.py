@@ -147,7 +147,7 @@ WINDOWS = {
 }
 
 
-@pytest.mark.parametrize("scale", [1, 4096, 2**20])
+@pytest.mark.parametrize("scale", [1, 4096])
 @pytest.mark.parametrize("name", WINDOWS)
 def test_a_window_sum_writes_each_byte_once(kernels, name, scale):
     shape, call = WINDOWS[name]

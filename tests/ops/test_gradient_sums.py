@@ -32,6 +32,12 @@ ON_GPU = {"embedding_bag": ("ordered_sum", lambda x, i: F.embedding_bag(i.view(-
 IN_FIXED_ORDER = ["index", "embedding", "upsampling", "im2col", "unfold"]
 
 
+@pytest.fixture(autouse=True)
+def _with_small_embeddings():
+    with substituted(thresholds={"ordered_sum.fewest_indices_by_position": 0}):
+        yield
+
+
 def backward_of(name, device):
     """The terms are small integers, whose sum is exact in any order."""
     x, i = torch.zeros(4, 5, 6, device=device, requires_grad=True), torch.randint(4, (400,), device=device)

@@ -20,7 +20,7 @@ void run_atomic_sum(const IndexedBuilder& indexed, const at::Tensor& table, cons
                          .alpha = alpha ? std::optional(plan::pattern_of(*alpha, sum.width)) : std::nullopt,
                          .span = {begin, begin + std::min<int64_t>(table.nbytes(), written.extent())},
                          .most_scratch_bytes = kScratchBytesPerIndex * indexed.keys[0].index.numel()};
-  if (const Obstacle obstacle = job.obstacle()) throw Declined{*obstacle};
+  if (const Obstacle obstacle = job.obstacle(executor_of(table.device()).tuning.atomic_sum)) throw Declined{*obstacle};
   try {
     run_job(table.device(), job, first_write);
   } catch (const c10::OutOfMemoryError&) {  // which only the planning raises, before any write

@@ -29,6 +29,21 @@ bool has_vectors(const Lockstep& views, int side, int64_t row_bytes) {
   return bits % kVectorBytes == 0;
 }
 
+// Whether some of the table lies where a 2-byte float has no neighbour to be added with. See Note [Narrow atomics].
+bool outgrows_span(const AtomicSumJob& job) {
+  const Indexed& sum = job.indexed;
+  int64_t last = sum.views.addresses[kDst] + (sum.keys[0].size - 1) * sum.keys[0].stride;
+  for (const auto& [size, strides] : sum.views.axes()) last += (size - 1) * strides[kDst];
+  return last >= job.span[1];
+}
+
+const Variant& adder_for(const AtomicSumJob& job, int word) {
+  const Variant& widest = *widest_adder(Family::kAtomicSum, job.element, word, 0);
+  if (widest.vec > 1 || !outgrows_span(job)) return widest;
+  return *cheapest(variants_of(Family::kAtomicSum, job.element.width, job.element.width), false, 0,
+                   [&](const Variant& one) { return one.kind == widest.kind && one.vec == 1 ? one.block : kUnfit; });
+}
+
 }  // namespace
 
 int term_axis(const Indexed& sum) {
@@ -40,15 +55,15 @@ bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t
                     const AtomicSumThresholds& tuned, Plan& plan) {
   const int word =
       std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
-  const Variant& variant = *widest_adder(Family::kAtomicSum, job.element, word, 0);
+  const Variant& variant = adder_for(job, word);
+  const int64_t batch = variant.block / variant.threads;
   Lockstep& views = part.views;
   views[0].size /= variant.vec;
   for (int64_t& stride : views[0].strides) stride *= variant.vec;
   views.merge();
   const int64_t count = views.count(), period = period_of(part);
-  const int64_t batches =
-      sorted_step ? std::clamp<double>(count / kAtomicBatch / tuned.sorted_threads, 1, kMostBatches) : 1;
-  const int64_t threads = ceil_div(count, batches * kAtomicBatch * period) * period;
+  const int64_t batches = sorted_step ? std::clamp<double>(count / batch / tuned.sorted_threads, 1, kMostBatches) : 1;
+  const int64_t threads = ceil_div(count, batches * batch * period) * period;
   plan.add(variant, ceil_div(threads, variant.threads),
            AtomicSumArguments{.dst = views.addresses[kDst],
                               .src = views.addresses[kSrc],

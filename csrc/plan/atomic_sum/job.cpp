@@ -7,16 +7,22 @@ namespace gemscopy::plan {
 namespace {
 
 using enum Indexed::Side;
+constexpr int64_t kMostIndicesByColumn = 16;
+
+bool has_index_vector(const Indexed& sum) {
+  const int along = term_axis(sum);
+  const auto keyed = std::ranges::count_if(sum.views.axes(), [&](const auto& axis) { return sum.is_keyed(axis); });
+  return along < sum.views.rank() && keyed == 1 && sum.is_keyed(sum.views[along]);
+}
 
 bool add_direct(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
   return for_each_part(job.indexed, [&](const Indexed& part) { return add_atomic_sum(job, part, {}, tuned, plan); });
 }
 
 bool add_sorted(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
+  if (!has_index_vector(job.indexed)) return false;
   Indexed sum = job.indexed;
   const int along = term_axis(sum);
-  const auto keyed = std::ranges::count_if(sum.views.axes(), [&](const auto& axis) { return sum.is_keyed(axis); });
-  if (along == sum.views.rank() || keyed != 1 || !sum.is_keyed(sum.views[along])) return false;
   const Lockstep::Axis terms = sum.views[along];
   Positions positions{sum, sum.keys[0].size, {}};
   positions.keys.keys[0].stride = 1;
@@ -68,17 +74,28 @@ bool sorting_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
          sum.views.count() * sum.width >= (is_sparse ? tuned.least_sparse_sorted_bytes : tuned.least_sorted_bytes);
 }
 
-// Where the indices move along the table's innermost dimension, each of a warp's atomics is a request of its own.
+// Shared memory serves atomics faster than the cache does where they meet, or where each is a request of its own.
 bool staging_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
-  const int64_t indices = sum.views[term_axis(sum)].size;
-  return (sum.keys[0].stride == sum.width || sum.views.rank() == 1) && sum.views.count() >= tuned.least_staged_terms &&
-         indices >= tuned.fewest_staged_indices && indices * tuned.staged_elements_per_index >= sum.keys[0].size;
+  const auto& [indices, strides] = sum.views[term_axis(sum)];
+  const int64_t terms = sum.views.count(), size = sum.keys[0].size;
+  const bool is_along_rows = sum.keys[0].stride <= 2 * sum.width || strides[kSrc] == sum.width || sum.views.rank() == 1;
+  const bool meet_often = indices >= size * tuned.crowded_terms_per_element && terms >= tuned.least_crowded_terms &&
+                          terms / indices * size <= tuned.largest_crowded_table;
+  if (indices < tuned.fewest_staged_indices) return false;
+  if (meet_often) return is_along_rows || strides[kSrc] <= kSectorBytes;
+  return is_along_rows && terms >= tuned.least_staged_terms && indices * tuned.staged_elements_per_index >= size;
 }
 
 }  // namespace
 
-Obstacle AtomicSumJob::obstacle() const {
-  return widest_adder(Family::kAtomicSum, element, 0, indexed.views.rank()) ? Obstacle() : Reason::kLayout;
+Obstacle AtomicSumJob::obstacle(const AtomicSumThresholds& tuned) const {
+  if (widest_adder(Family::kAtomicSum, element, 0, indexed.views.rank()) == nullptr) return Reason::kLayout;
+  // For so few indices each of aten's threads takes a column, and its atomics never meet.
+  const bool has_few = has_index_vector(indexed) && indexed.views[term_axis(indexed)].size <= kMostIndicesByColumn;
+  const bool swaps = element.width < 4 && element.kind != Kind::kBool && !element.is_float();
+  const bool is_slow =
+      swaps || (indexed.word_width() < kVectorBytes && indexed.views.count() >= tuned.least_terms_by_column);
+  return has_few && is_slow ? Reason::kNotFaster : Obstacle();
 }
 
 std::span<const Choice<AtomicSumJob>> AtomicSumJob::choices() {

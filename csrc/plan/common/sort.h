@@ -6,7 +6,7 @@
 namespace gemscopy::plan {
 
 #define GEMSCOPY_LIST(X)                                                                           \
-  X(most_compared_indices, kSms, 6144)    /* up to here, comparing all with all is the quickest */ \
+  X(most_compared_indices, kSms, 4096)    /* up to here, comparing all with all is the quickest */ \
   X(most_unscanned_indices, kSize, 32768) /* up to here, each program sums the others' counts itself */
 GEMSCOPY_THRESHOLDS(SortThresholds);
 #undef GEMSCOPY_LIST

@@ -44,10 +44,10 @@ struct Lists {
   int64_t most_long_segments() const { return std::min<int64_t>(starts[2] - starts[1], entries - starts[1]); }
 };
 
-// The widest team reads whole cache lines, and the narrowest a sector.
+// The widest team reads whole cache lines, and the narrowest at most a sector.
 std::array<int32_t, kLists> team_bits(const OrderedSum& sum, const Variant& variant, int64_t columns) {
   const int widest = std::min<int>(std::bit_width<uint64_t>(columns - 1), 5);
-  const int narrowest = std::min(variant.vec > 1 ? 1 : 3, widest);
+  const int narrowest = std::min(variant.vec > 1 ? 1 : 2, widest);
   if (sum.order != Order::kByLanes) return {0, widest, std::min(narrowest + 2, widest), narrowest};
   const int of_32_teams = std::countr_zero<unsigned>(variant.threads / 32);
   return {0, of_32_teams, of_32_teams, of_32_teams};

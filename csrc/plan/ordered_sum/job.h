@@ -7,7 +7,7 @@
 namespace gemscopy::plan {
 
 #define GEMSCOPY_LIST(X)                                                                                           \
-  X(fewest_indices_by_position, kSize, 384) /* for fewer, aten's one kernel is quicker than a sort */              \
+  X(fewest_indices_by_position, kSize, 2048) /* for fewer, aten's one kernel is quicker than a sort */             \
   /* The longest segments of the first three lists. See Note [Segments]. */                                        \
   X(short_segment, kFixed, 32)                                                                                     \
   X(busy_threads, kSms, 270000) /* a segment is short too if it has less than a thread's share of all the terms */ \

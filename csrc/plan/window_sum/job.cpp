@@ -5,7 +5,6 @@ namespace {
 
 using enum WindowSum::Side;
 constexpr int kAlong = 2, kFirstSpread = 3;  // the walk's other sides
-constexpr int kMostRepeats = 4;
 
 int rank_of(const WindowSum& sum) {
   return sum.linear.rank() + std::ranges::count_if(sum.spreads, [](const Spread& one) { return one.size > 1; });
@@ -22,7 +21,7 @@ int repeated_axis(const WindowSum& sum, bool in_vectors) {
   return best;
 }
 
-bool add_window_sum(const WindowSum& sum, bool in_vectors, const WindowSumThresholds& tuned, Plan& plan) {
+bool add_window_sum(const WindowSum& sum, bool in_vectors, Plan& plan) {
   const Variant& variant = *widest_adder(Family::kWindowSum, sum.element, in_vectors ? kVectorBytes : 0, 0);
   const int axis = repeated_axis(sum, in_vectors);
   const bool is_wide_dst = sum.vector_axis(kDst) == axis, is_wide_src = sum.vector_axis(kSrc) == axis;
@@ -38,11 +37,7 @@ bool add_window_sum(const WindowSum& sum, bool in_vectors, const WindowSumThresh
     views.push_back(spread);
   }
   views.sort_and_merge();
-  const int64_t per_round = variant.block / variant.threads * variant.vec, rounds = ceil_div(length, per_round);
-  // Locating an element's terms takes as many instructions as a round of adding them, unless that is in whole vectors.
-  const double wanted = is_wide_dst && is_wide_src ? 1 : views.count() * rounds / tuned.threads;
-  const int64_t repeats = ceil_div(rounds, ceil_div(rounds, std::clamp<double>(wanted, 1, kMostRepeats)));
-  const int64_t per_thread = per_round * repeats;
+  const int64_t per_thread = variant.block / variant.threads * variant.vec;
   Lockstep::Axis groups{ceil_div(length, per_thread), {}};
   groups.strides[kAlong] = is_inner ? variant.vec : per_thread;
   int place = std::ranges::count_if(views.axes(), [&](const auto& one) { return one.strides[kDst] < steps[kDst]; });
@@ -57,7 +52,6 @@ bool add_window_sum(const WindowSum& sum, bool in_vectors, const WindowSumThresh
                               .addition = static_cast<int>(sum.addition),
                               .length = length,
                               .apart = variant.vec * (is_inner ? groups.size : 1),
-                              .repeats = repeats,
                               .dst_step = steps[kDst],
                               .src_step = steps[kSrc],
                               .is_wide_dst = is_wide_dst,
@@ -70,8 +64,8 @@ bool add_window_sum(const WindowSum& sum, bool in_vectors, const WindowSumThresh
 }
 
 template <bool kInVectors>
-bool add_in_parts(const WindowSumJob& job, const WindowSumThresholds& tuned, Plan& plan) {
-  return for_each_part(job.sum, [&](const WindowSum& part) { return add_window_sum(part, kInVectors, tuned, plan); });
+bool add_in_parts(const WindowSumJob& job, const WindowSumThresholds&, Plan& plan) {
+  return for_each_part(job.sum, [&](const WindowSum& part) { return add_window_sum(part, kInVectors, plan); });
 }
 
 }  // namespace
@@ -92,7 +86,9 @@ Obstacle WindowSumJob::obstacle(const WindowSumThresholds& tuned) const {
 }
 
 bool WindowSumJob::reads_well(const WindowSumThresholds& tuned) const {
-  return sum.src_step() <= tuned.longest_read_step_bytes || sum.vector_axis(kSrc);
+  const int64_t terms = sum.linear.count() * sum.product([](const Spread& one) { return one.src_size * one.taps; });
+  return terms * sum.element.width < tuned.least_copied_bytes || sum.src_step() <= tuned.longest_read_step_bytes ||
+         sum.vector_axis(kSrc);
 }
 
 std::span<const Choice<WindowSumJob>> WindowSumJob::choices() {
@@ -102,9 +98,11 @@ std::span<const Choice<WindowSumJob>> WindowSumJob::choices() {
 }
 
 void WindowSumJob::add_best(const Thresholds& tuned, Plan& plan) const {
-  const bool is_large = sum.linear.count() * sum.plane_size() >= tuned.least_vectorized_elements;
+  const bool is_large =
+      sum.linear.count() * sum.plane_size() >= tuned.least_vectorized_elements &&
+      (sum.is_innermost(0) || sum.plane_size() * sum.element.width >= tuned.least_vectorized_plane_bytes);
   for_each_part(sum, [&](const WindowSum& part) {
-    return (is_large && add_window_sum(part, true, tuned, plan)) || add_window_sum(part, false, tuned, plan);
+    return (is_large && add_window_sum(part, true, plan)) || add_window_sum(part, false, plan);
   });
 }
 

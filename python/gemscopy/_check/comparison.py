@@ -54,7 +54,7 @@ class Oracle:
     """aten's CUDA kernels. The tests have another for its CPU kernels."""
 
     def function_for(self, trial: Trial, seen: Activity) -> Callable[..., object]:
-        if trial.name == "embedding_dense_backward.default" and not seen.fallbacks:
+        if trial.name == "embedding_dense_backward.default" and any("_sum_" in kernel for kernel in seen.kernels):
             return in_fixed_order(trial.function)
         return mended(trial.function) if trial.name == SPLIT_OUT and not seen.fallbacks else trial.function
 

@@ -44,8 +44,8 @@ class Operands(Draw):
     def dst(self, view: Tensor) -> Spec:
         return self.in_new_buffer(Layout.of(view), self.dst_dtype)
 
-    def summed(self, *shape: int, nonzero_share: float | None = None) -> Spec:
-        spec = self.src(meta(*shape))
+    def summed(self, view: Tensor, nonzero_share: float | None = None) -> Spec:
+        spec = self.src(view)
         self.terms[spec.buffer] = Terms(nonzero_share)
         return spec
 
@@ -189,31 +189,32 @@ def _skewed(count: int, rows: int) -> Tensor:
     return (torch.arange(count) * 37 % (rows * 3 // 2) - rows // 2).clamp(min=0)
 
 
-def _atomic_sum(table: tuple[int, int], dim: int, count: int) -> Call:
+def _atomic_sum(table: Tensor, dim: int, count: int) -> Call:
     return "index_add_.default", lambda make: (
-        make.summed(*table, nonzero_share=1),
+        make.summed(table, nonzero_share=1),
         dim,
-        make.index(_skewed(count, table[dim])),
-        make.summed(*with_size(table, dim, count), nonzero_share=1),
+        make.index(_skewed(count, table.shape[dim])),
+        make.summed(meta(*with_size(table.shape, dim, count)), nonzero_share=1),
     )
 
 
 def _ordered_sum(count: int, length: int) -> Call:
     return "_index_put_impl_.default", lambda make: (
-        make.summed(100, length),
+        make.summed(meta(100, length)),
         [make.index(_skewed(count, 100))],
-        make.summed(count, length),
+        make.summed(meta(count, length)),
         True,
     )
 
 
 def _sum_calls() -> Iterator[Call]:
     for length in (3, 6, 40):
-        yield _atomic_sum((20, length), 0, 90)
-    yield _atomic_sum((21, 48), 1, 256)
+        yield _atomic_sum(meta(20, length), 0, 90)
+    yield _atomic_sum(meta(20, 4)[:, :3], 0, 90)
+    yield _atomic_sum(meta(21, 48), 1, 256)
     for length in (1, 40):
         yield _ordered_sum(300, length)
-    yield "unfold_backward.default", lambda make: (make.summed(19, 14, 5), [19, 32], 1, 5, 2)
+    yield "unfold_backward.default", lambda make: (make.summed(meta(19, 14, 5)), [19, 32], 1, 5, 2)
 
 
 @functools.cache
