@@ -78,7 +78,7 @@ class Variant:
     casts: bool = False
     vec: int = 1  # elements per access
     rank: int = 0  # the most dimensions that a walk may have
-    block_b: int = 0  # the tile's extent along side b
+    block_b: int = 0  # the tile's extent along side b. In a sum, the elements of Note [Elements apart]
     table_bytes: int = 0
     sides: int = 0  # how many tensors a walk of several may have
     kind: str = ""  # of the elements that it adds
@@ -109,7 +109,8 @@ class Variant:
     def constants(self, arch: int) -> dict[str, Any]:
         """The compile-time arguments. Most are the fields of the same name."""
         mode = casts.RAW if not self.casts else casts.CAST_WITH_FP8_UNIT if arch >= 89 else casts.CAST
-        values = {**vars(self), "mode": mode.value, "arch": arch, "vector": VectorType(self.dst, self.kind, self.vec)}
+        vector = VectorType(self.dst, self.kind, self.block_b or self.vec, bool(self.block_b))
+        values = {**vars(self), "mode": mode.value, "arch": arch, "vector": vector}
         return {name: values[name.lower()] for name in self.kernel.arg_names if name.isupper()}
 
     @property
@@ -277,8 +278,10 @@ def _sums() -> Iterator[Variant]:
 
     yield from each("atomic_sum", vectors + pairs + batched, 512, 128, rank=6, sides=3)
     yield from each("atomic_sum", narrow, 128, 128, rank=6, sides=3)
-    yield from each("atomic_sum_staged", vectors, 8192, 256, rank=5, sides=4)
     yield from each("ordered_sum", vectors + singles, 128, 128, rank=6, sides=3)
+    for family, block in (("atomic_sum", 512), ("ordered_sum", 128)):
+        yield from (Variant(family, block, 128, n, n, rank=6, block_b=4, sides=4, kind=kind) for n, kind, _ in vectors)
+    yield from each("atomic_sum_staged", vectors, 8192, 256, rank=5, sides=4)
     yield from each("ordered_sum_long", vectors + singles, 256, 256, rank=5, sides=2)
     yield from each("window_sum", vectors, 256, 128, rank=6, sides=6)
     yield from each("window_sum", singles, 512, 128, rank=6, sides=6)

@@ -18,6 +18,7 @@ class VectorType:
     width: int  # of an element, in bytes
     kind: str
     elements: int
+    is_apart: bool = False  # see Note [Elements apart]
 
     @property
     def vec(self) -> Any:
@@ -33,7 +34,7 @@ class VectorType:
 
     @property
     def single(self) -> Any:
-        return tl.constexpr(dataclasses.replace(self, elements=1))
+        return tl.constexpr(dataclasses.replace(self, elements=1, is_apart=False))
 
     @property
     def is_float(self) -> bool:

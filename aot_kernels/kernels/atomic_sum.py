@@ -9,10 +9,13 @@ from .indexed import assert_in_range, load_indices, reach
 from .ptx import load_shared, shared_memory, store_shared
 from .ptx_sums import add_to_shared
 from .vectors import (
+    SRC_PART,
     add,
     add_atomically,
+    add_row_vector,
     choose,
     decode,
+    load_row_vector,
     load_vector,
     pack,
     rounded,
@@ -37,22 +40,26 @@ def times_alpha(values, alpha, scales, VECTOR: tl.constexpr):
 @triton.jit
 def atomic_sum(
     dst: arg.Address, src: arg.Address, keys: arg.Keys, span: arg.Pair, sorted_step: arg.Offset, alpha: arg.Pattern,
-    scales: arg.Int, is_sorted: arg.Int, count: arg.Int, batches: arg.Int, period: arg.Divisor, dims: arg.Walks,
-    VECTOR: tl.constexpr, ARCH: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
+    scales: arg.Int, is_sorted: arg.Int, count: arg.Int, batches: arg.Int, period: arg.Divisor, parts: arg.Quad,
+    dims: arg.Walks,
+    VECTOR: tl.constexpr, ARCH: tl.constexpr, SIDES: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Adds `count` vectors. Each thread takes several, a period apart, and first sums those that go to one place.
 
     If `is_sorted`, the key holds pairs (Note [Pairs]), and each step of their positions moves the source so far.
+    For Note [Elements apart], a fourth side counts the columns.
     """
     BATCH: tl.constexpr = BLOCK // THREADS  # the terms that a thread loads before it waits
     group, member = quotient_and_remainder(tl.program_id(0) * THREADS + tl.arange(0, THREADS), period)
     first = group * (batches * BATCH * period[0]) + member
     total, held_for, is_bad = zeros(first, VECTOR), tl.full(first.shape, 0, tl.int64), first < 0
+    held_column = first * 0
     for batch in range(0, batches):
-        places, key_offsets, exist = (), (), ()
+        places, key_offsets, exist, columns = (), (), (), ()
         for i in tl.static_range(BATCH):
             index = first + (batch * BATCH + i) * period[0]
-            offsets = walk_together(index, dims, 3)
+            offsets = walk_together(index, dims, SIDES)
+            columns += (offsets[SIDES - 1],)
             places += ((dst + offsets[0], src + offsets[1]),)
             key_offsets += (offsets[2],)
             exist += (index < count,)
@@ -64,16 +71,17 @@ def atomic_sum(
                 rows += (indices[i] >> 32,)
             places, indices = moved, rows
         for i in tl.static_range(BATCH):
-            vectors += (load_vector(places[i][1], exist[i], VECTOR),)
+            vectors += (load_row_vector(places[i][1], exist[i], columns[i], parts, SRC_PART, VECTOR),)
         for i in tl.static_range(BATCH):
             far, is_in_range = reach(indices[i], keys, 0)
             is_bad |= exist[i] & ~is_in_range
             place = tl.where(exist[i] & is_in_range, places[i][0] + far, 0)
-            add_atomically(held_for, total, (place != held_for) & (held_for != 0), span, VECTOR, ARCH)
+            is_done = (place != held_for) & (held_for != 0)
+            add_row_vector(held_for, total, is_done, held_column, parts, span, VECTOR, ARCH)
             values = times_alpha(unpack(vectors[i], VECTOR), alpha, scales, VECTOR)
             total = choose(place == held_for, add(total, values), values)
-            held_for = place
-    add_atomically(held_for, total, held_for != 0, span, VECTOR, ARCH)
+            held_for, held_column = place, columns[i]
+    add_row_vector(held_for, total, held_for != 0, held_column, parts, span, VECTOR, ARCH)
     assert_in_range(is_bad)
 
 

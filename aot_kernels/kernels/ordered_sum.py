@@ -16,11 +16,15 @@ from .indexed import assert_in_range, load_indices
 from .ptx import first_lane_of_warp, load_shared, load_word, shared_memory, store_shared, store_shared_words, warp_max
 from .sort import LISTS
 from .vectors import (
+    DST_PART,
+    SRC_PART,
     add,
     choose,
     decode,
+    load_row_vector,
     load_vector,
     rounded,
+    store_row_vector,
     store_vector,
     unpack,
     zeros,
@@ -92,7 +96,7 @@ def bag_of(position, terms):
 
 
 @triton.jit
-def load_terms(src, first, step, end, terms, COUNT: tl.constexpr, VECTOR: tl.constexpr):
+def load_terms(src, first, step, end, terms, COUNT: tl.constexpr, VECTOR: tl.constexpr, column=0, parts=0):
     """The positions and the vectors for some places among the pairs. From `end` on they are neutral."""
     positions, vectors = (), ()
     for i in tl.static_range(COUNT):
@@ -104,7 +108,8 @@ def load_terms(src, first, step, end, terms, COUNT: tl.constexpr, VECTOR: tl.con
             bags += (bag_of(positions[i], terms),)
         rows = bags
     for i in tl.static_range(COUNT):
-        vectors += (load_vector(src + rows[i] * terms[SRC_STEP], first + i * step < end, VECTOR),)
+        address = src + rows[i] * terms[SRC_STEP]
+        vectors += (load_row_vector(address, first + i * step < end, column, parts, SRC_PART, VECTOR),)
     return positions, vectors
 
 
@@ -164,30 +169,37 @@ def add_by_position(total, partial, values, is_new_group, VECTOR: tl.constexpr):
 
 
 @triton.jit
-def first_total(address, exists, terms, VECTOR: tl.constexpr):
+def first_total(address, exists, terms, VECTOR: tl.constexpr, column=0, parts=0):
     is_read = exists & (terms[IS_NEW] == 0)
-    return choose(is_read, unpack(load_vector(address, is_read, VECTOR), VECTOR), zeros(exists, VECTOR))
+    words = load_row_vector(address, is_read, column, parts, DST_PART, VECTOR)
+    return choose(is_read, unpack(words, VECTOR), zeros(exists, VECTOR))
 
 
 @triton.jit
 def ordered_sum(
     dst: arg.Address, src: arg.Address, terms: arg.Terms, counter: arg.Address, entries: arg.Address, count: arg.Int,
-    dims: arg.Walks,
-    VECTOR: tl.constexpr, THREADS: tl.constexpr,
+    parts: arg.Quad, dims: arg.Walks,
+    VECTOR: tl.constexpr, SIDES: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
-    """Sums the short segments. The last side of the walk counts them, and may go on past the end of their list."""
+    """Sums the short segments. The third side of the walk counts them, and may go on past the end of their list.
+
+    For Note [Elements apart], a fourth side counts the columns.
+    """
     index = tl.program_id(0) * THREADS + tl.arange(0, THREADS)
-    offsets = walk_together(index, dims, 3)
+    offsets = walk_together(index, dims, SIDES)
+    source, column = src + offsets[1], offsets[SIDES - 1]
     exists = (index < count) & (offsets[2] < tl.load(pointer(counter, 4)).to(tl.int32))
     entry = tl.load(pointer(entries, 8) + offsets[2], exists, 0)
     start, length = entry.to(tl.int32), (entry >> 32).to(tl.int32)
     longest = warp_max(length)
     if longest > 0:
         address = dst + offsets[0] + half_of_pair(terms, start, exists, 1) * terms[DST_STEP]
-        total, partial = first_total(address, exists, terms, VECTOR), zeros(index, VECTOR)
+        total, partial = first_total(address, exists, terms, VECTOR, column, parts), zeros(index, VECTOR)
         group, order = tl.full(index.shape, -1, tl.int32), terms[ORDER].to(tl.int32)
         for done in range(0, longest, TEN // 2):
-            positions, vectors = load_terms(src + offsets[1], start + done, 1, start + length, terms, TEN // 2, VECTOR)
+            positions, vectors = load_terms(
+                source, start + done, 1, start + length, terms, TEN // 2, VECTOR, column, parts
+            )
             if not VECTOR.is_float or order == ONE_BY_ONE:
                 for i in tl.static_range(TEN // 2):
                     total = rounded(add(total, unpack(vectors[i], VECTOR)), VECTOR)
@@ -200,7 +212,7 @@ def ordered_sum(
                 partial = add_weighed(partial, positions, vectors, length, terms, VECTOR)
                 if (order == BY_TENS) & (done % TEN != 0):
                     total, partial = add(total, partial), zeros(index, VECTOR)
-        store_vector(address, last_total(total, partial, order, VECTOR), exists, VECTOR)
+        store_row_vector(address, last_total(total, partial, order, VECTOR), exists, column, parts, VECTOR)
 
 
 @triton.jit

@@ -9,7 +9,7 @@ import triton.language as tl
 
 from .addressing import pointer
 from .casts import half_to_float
-from .ptx import load_chunk, load_into_word, store_chunk
+from .ptx import advance, load_chunk, load_into_word, store_chunk, warp_max
 from .ptx_sums import add_to_bits, add_to_chunk, add_to_word, round_to_pair
 
 
@@ -143,3 +143,48 @@ def add_atomically(address, values, mask, span, VECTOR: tl.constexpr, ARCH: tl.c
     else:
         for i in tl.static_range(len(words)):
             add_word_atomically(address + 4 * i, words[i], mask, VECTOR, ARCH)
+
+
+# Note [Elements apart]
+# Rows that are not aligned have no vectors, and a thread with one element would spend its time on indices. So a row is
+# cut into as many parts as a vector has elements, and a thread takes one element of each. The argument `parts` holds
+# the row's length, a part's, and the bytes from one part to the next in the destination and in the source.
+DST_PART, SRC_PART = tl.constexpr(2), tl.constexpr(3)
+
+
+@triton.jit
+def is_in_row(column, parts, PART: tl.constexpr):
+    return column < parts[0] - PART * parts[1]
+
+
+@triton.jit
+def load_row_vector(address, mask, column, parts, SIDE: tl.constexpr, VECTOR: tl.constexpr):
+    if VECTOR.is_apart:
+        elements, words = (), ()
+        for i in tl.static_range(VECTOR.vec):
+            elements += load_vector(advance(address, parts[SIDE], i), mask & is_in_row(column, parts, i), VECTOR.single)
+        for i in tl.static_range(0, VECTOR.vec, VECTOR.per_word):
+            words += (elements[i] | elements[i + 1] << 16 if VECTOR.is_half else elements[i],)
+    else:
+        words = load_vector(address, mask, VECTOR)
+    return words
+
+
+@triton.jit
+def store_row_vector(address, values, mask, column, parts, VECTOR: tl.constexpr):
+    if VECTOR.is_apart:
+        for i in tl.static_range(VECTOR.vec):
+            exists = mask & is_in_row(column, parts, i)
+            store_vector(advance(address, parts[DST_PART], i), (values[i],), exists, VECTOR.single)
+    else:
+        store_vector(address, values, mask, VECTOR)
+
+
+@triton.jit
+def add_row_vector(address, values, mask, column, parts, span, VECTOR: tl.constexpr, ARCH: tl.constexpr):
+    if not VECTOR.is_apart:
+        add_atomically(address, values, mask, span, VECTOR, ARCH)
+    elif warp_max(mask.to(tl.int32)) != 0:
+        for i in tl.static_range(VECTOR.vec):
+            exists = mask & is_in_row(column, parts, i)
+            add_atomically(advance(address, parts[DST_PART], i), (values[i],), exists, span, VECTOR.single, ARCH)

@@ -69,11 +69,15 @@ std::optional<layout::OrderedSum> sum_layout(const OrderedSumBuilder& builder, c
 
 }  // namespace
 
+bool sorting_pays(c10::Device device, int64_t indices) {
+  return indices >= executor_of(device).tuning.ordered_sum.fewest_indices_by_position;
+}
+
 void OrderedSumBuilder::run(const at::Tensor& table, const at::Tensor& src) const {
   const std::optional<layout::OrderedSum> sum = sum_layout(*this, table, src);
   if (!sum) return run(table, (bags.of_terms != 0 ? src : src.expand(indexed.sizes)).contiguous());
   const plan::OrderedSumJob job{*sum};
-  if (const Obstacle obstacle = job.obstacle(executor_of(table.device()).tuning.ordered_sum)) throw Declined{*obstacle};
+  if (const Obstacle obstacle = job.obstacle()) throw Declined{*obstacle};
   try {
     run_job(table.device(), job);
   } catch (const c10::OutOfMemoryError&) {  // aten has a kernel that needs no sort

@@ -5,6 +5,9 @@
 
 namespace gemscopy::engine {
 
+// For Order::kByPosition, which aten does in one kernel with no sort.
+bool sorting_pays(c10::Device device, int64_t indices);
+
 struct OrderedSumBuilder {
   const IndexedBuilder& indexed;  // says where the terms would be written
   int64_t first_dim, dims;        // those of its dimensions that are the indices' own

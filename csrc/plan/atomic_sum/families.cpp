@@ -1,13 +1,14 @@
 #include "plan/atomic_sum/families.h"
 
 #include "plan/common/reads.h"
+#include "plan/common/row_parts.h"
 
 namespace gemscopy::plan {
 namespace {
 
 using enum Indexed::Side;
-constexpr int kFirstRow = 3;                                   // the staged walk's last side
-constexpr int64_t kMostBatches = 8, kLongestPeriod = 1 << 20;  // so that a thread's last index fits an int
+constexpr int kFirstRow = 3;                                          // the staged walk's last side
+constexpr int64_t kMostTermsOfThread = 32, kLongestPeriod = 1 << 20;  // so that a thread's last index fits an int
 
 // In vectors, from one term of an element to the next that a thread can take while its warp reads on.
 int64_t period_of(const Indexed& sum) {
@@ -37,11 +38,23 @@ bool outgrows_span(const AtomicSumJob& job) {
   return last >= job.span[1];
 }
 
-const Variant& adder_for(const AtomicSumJob& job, int word) {
+const Variant& adder_for(const AtomicSumJob& job, const Indexed& part, std::optional<int64_t> sorted_step,
+                         const AtomicSumThresholds& tuned) {
+  const int word =
+      std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
   const Variant& widest = *widest_adder(Family::kAtomicSum, job.element, word, 0);
-  if (widest.vec > 1 || !outgrows_span(job)) return widest;
-  return *cheapest(variants_of(Family::kAtomicSum, job.element.width, job.element.width), false, 0,
-                   [&](const Variant& one) { return one.kind == widest.kind && one.vec == 1 ? one.block : kUnfit; });
+  if (word >= kVectorBytes) return widest;
+  if (job.element.width == 2 && outgrows_span(job)) {
+    if (widest.vec > 1) return widest;
+    return *cheapest(variants_of(Family::kAtomicSum, 2, 2), false, 0,
+                     [&](const Variant& one) { return one.kind == widest.kind && one.vec == 1 ? one.block : kUnfit; });
+  }
+  // Pairs halve the atomics, which counts unless a sort has made those few.
+  const Variant* of_parts = adder_of_parts(Family::kAtomicSum, job.element);
+  const bool pays = (widest.vec == 1 || sorted_step) && part.has_rows() &&
+                    part.row_bytes() >= tuned.shortest_parted_row_bytes &&
+                    part.views.count() >= tuned.least_parted_terms;
+  return of_parts != nullptr && pays ? *of_parts : widest;
 }
 
 }  // namespace
@@ -53,16 +66,19 @@ int term_axis(const Indexed& sum) {
 
 bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t> sorted_step,
                     const AtomicSumThresholds& tuned, Plan& plan) {
-  const int word =
-      std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
-  const Variant& variant = adder_for(job, word);
+  const Variant& variant = adder_for(job, part, sorted_step, tuned);
   const int64_t batch = variant.block / variant.threads;
   Lockstep& views = part.views;
   views[0].size /= variant.vec;
   for (int64_t& stride : views[0].strides) stride *= variant.vec;
+  const auto parts = variant.block_b != 0 ? cut_into_parts(views, variant) : std::array<int32_t, 4>{};
   views.merge();
   const int64_t count = views.count(), period = period_of(part);
-  const int64_t batches = sorted_step ? std::clamp<double>(count / batch / tuned.sorted_threads, 1, kMostBatches) : 1;
+  // A compare-and-swap is repeated for each thread that it meets, so there fewer threads are faster.
+  const int along = term_axis(part);
+  const int64_t met = swaps(job.element) && along < views.rank() ? views[along].size / part.keys[0].size : 1;
+  const int64_t batches =
+      std::clamp<double>(sorted_step ? count / batch / tuned.sorted_threads : met, 1, kMostTermsOfThread / batch);
   const int64_t threads = ceil_div(count, batches * batch * period) * period;
   plan.add(variant, ceil_div(threads, variant.threads),
            AtomicSumArguments{.dst = views.addresses[kDst],
@@ -76,6 +92,7 @@ bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t
                               .count = count,
                               .batches = batches,
                               .period = period,
+                              .parts = parts,
                               .dims = {views.axes(), variant.sides}});
   return true;
 }

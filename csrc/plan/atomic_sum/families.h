@@ -8,6 +8,9 @@ namespace gemscopy::plan {
 // The axis along which only the indices move in the table, or the rank if there is none.
 int term_axis(const Indexed& sum);
 
+// Whether it is always added by compare-and-swap. See Note [Narrow atomics].
+inline bool swaps(Element element) { return element.width < 4 && element.kind != Kind::kBool && !element.is_float(); }
+
 // It can run every job. With a `sorted_step`, the key holds sorted pairs, and the source moves so far by position.
 bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t> sorted_step,
                     const AtomicSumThresholds& tuned, Plan& plan);

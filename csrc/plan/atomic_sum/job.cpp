@@ -15,8 +15,21 @@ bool has_index_vector(const Indexed& sum) {
   return along < sum.views.rank() && keyed == 1 && sum.is_keyed(sum.views[along]);
 }
 
+// A warp's atomics should be neighbours in the table, even if its loads are not. Swaps should meet as little as they
+// can.
+void follow_the_table(Indexed& sum, Element element) {
+  const Lockstep::Axis terms = sum.views.take(term_axis(sum));
+  const auto axes = sum.views.axes();
+  std::ranges::sort(axes, {}, [](const Lockstep::Axis& axis) { return axis.strides[kDst]; });
+  const auto is_inside = [&](const auto& axis) { return swaps(element) || axis.strides[kDst] < sum.keys[0].stride; };
+  sum.views.insert(std::ranges::count_if(axes, is_inside), terms);
+  sum.views.merge();
+}
+
 bool add_direct(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
-  return for_each_part(job.indexed, [&](const Indexed& part) { return add_atomic_sum(job, part, {}, tuned, plan); });
+  Indexed sum = job.indexed;
+  if (has_index_vector(sum)) follow_the_table(sum, job.element);
+  return for_each_part(sum, [&](const Indexed& part) { return add_atomic_sum(job, part, {}, tuned, plan); });
 }
 
 bool add_sorted(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan& plan) {
@@ -82,7 +95,7 @@ bool staging_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
   const bool meet_often = indices >= size * tuned.crowded_terms_per_element && terms >= tuned.least_crowded_terms &&
                           terms / indices * size <= tuned.largest_crowded_table;
   if (indices < tuned.fewest_staged_indices) return false;
-  if (meet_often) return is_along_rows || strides[kSrc] <= kSectorBytes;
+  if (meet_often) return is_along_rows || (strides[kSrc] != 0 && strides[kSrc] <= kSectorBytes);
   return is_along_rows && terms >= tuned.least_staged_terms && indices * tuned.staged_elements_per_index >= size;
 }
 
@@ -92,9 +105,8 @@ Obstacle AtomicSumJob::obstacle(const AtomicSumThresholds& tuned) const {
   if (widest_adder(Family::kAtomicSum, element, 0, indexed.views.rank()) == nullptr) return Reason::kLayout;
   // For so few indices each of aten's threads takes a column, and its atomics never meet.
   const bool has_few = has_index_vector(indexed) && indexed.views[term_axis(indexed)].size <= kMostIndicesByColumn;
-  const bool swaps = element.width < 4 && element.kind != Kind::kBool && !element.is_float();
   const bool is_slow =
-      swaps || (indexed.word_width() < kVectorBytes && indexed.views.count() >= tuned.least_terms_by_column);
+      swaps(element) || (indexed.word_width() < kVectorBytes && indexed.views.count() >= tuned.least_terms_by_column);
   return has_few && is_slow ? Reason::kNotFaster : Obstacle();
 }
 

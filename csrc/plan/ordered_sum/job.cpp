@@ -1,12 +1,13 @@
 #include "plan/ordered_sum/job.h"
 
+#include "plan/common/row_parts.h"
 #include "plan/fill/job.h"
 
 namespace gemscopy::plan {
 namespace {
 
 using enum Indexed::Side;
-constexpr int kSegment = 2;  // the walk's last side
+constexpr int kSegment = 2;  // the walk's third side
 constexpr int64_t kEntryBytes = 8, kCounterBytes = 4 * kLists;
 constexpr int64_t kLeastLongest = 8;  // so that the lists take under 12 bytes for each index
 
@@ -96,19 +97,26 @@ bool add_sums(const OrderedSum& sum, int vector_bytes, const OrderedSumThreshold
                                        .columns = views.count(),
                                        .dims = {views.axes(), of_long.sides}});
     }
+    const Variant* of_parts = adder_of_parts(Family::kOrderedSum, sum.element);
+    const bool is_parted = of_parts != nullptr && of_short.vec == 1 &&
+                           views[0].size * sum.element.width >= tuned.shortest_parted_row_bytes &&
+                           views.count() * count >= tuned.least_parted_terms;
+    const Variant& variant = is_parted ? *of_parts : of_short;
+    const auto parts = is_parted ? cut_into_parts(views, variant) : std::array<int32_t, 4>{};
     Lockstep::Axis segments{part.segments, {}};
     segments.strides[kSegment] = 1;
     views.insert(std::ranges::count_if(views.axes(), [&](const auto& one) { return one.strides[kDst] < sum.dst_step; }),
                  segments);
     views.merge();
-    plan.add(of_short, ceil_div(views.count(), of_short.threads),
+    plan.add(variant, ceil_div(views.count(), variant.threads),
              OrderedSumArguments{.dst = views.addresses[kDst],
                                  .src = views.addresses[kSrc],
                                  .terms = terms,
                                  .counter = counters,
                                  .entries = entries,
                                  .count = views.count(),
-                                 .dims = {views.axes(), of_short.sides}});
+                                 .parts = parts,
+                                 .dims = {views.axes(), variant.sides}});
     return true;
   });
 }
@@ -130,11 +138,9 @@ bool add_by_vector(const OrderedSumJob& job, const OrderedSumThresholds& tuned, 
 
 }  // namespace
 
-Obstacle OrderedSumJob::obstacle(const OrderedSumThresholds& tuned) const {
-  if (!Sort::is_possible(sum.positions) || !widest_adder(Family::kOrderedSumLong, sum.element, 0, sum.columns.rank()))
-    return Reason::kLayout;
-  const bool is_slower = sum.order == Order::kByPosition && sum.positions.count() < tuned.fewest_indices_by_position;
-  return is_slower ? Reason::kNotFaster : Obstacle();
+Obstacle OrderedSumJob::obstacle() const {
+  const Variant* variant = widest_adder(Family::kOrderedSumLong, sum.element, 0, sum.columns.rank());
+  return variant != nullptr && Sort::is_possible(sum.positions) ? Obstacle() : Reason::kLayout;
 }
 
 std::span<const Choice<OrderedSumJob>> OrderedSumJob::choices() {

@@ -8,6 +8,8 @@ namespace gemscopy::plan {
 
 #define GEMSCOPY_LIST(X)                                                                                           \
   X(fewest_indices_by_position, kSize, 2048) /* for fewer, aten's one kernel is quicker than a sort */             \
+  X(shortest_parted_row_bytes, kFixed, 128)  /* see Note [Elements apart] */                                       \
+  X(least_parted_terms, kSms, 1 << 22)                                                                             \
   /* The longest segments of the first three lists. See Note [Segments]. */                                        \
   X(short_segment, kFixed, 32)                                                                                     \
   X(busy_threads, kSms, 270000) /* a segment is short too if it has less than a thread's share of all the terms */ \
@@ -20,7 +22,7 @@ GEMSCOPY_THRESHOLDS(OrderedSumThresholds, SortThresholds);
 struct OrderedSumJob {
   const OrderedSum& sum;
 
-  Obstacle obstacle(const OrderedSumThresholds& tuned) const;
+  Obstacle obstacle() const;
 
   static constexpr char kName[] = "ordered_sum";
   using Thresholds = OrderedSumThresholds;

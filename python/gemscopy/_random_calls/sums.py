@@ -37,7 +37,10 @@ def rows_and_terms(draw: Draw, size: int) -> tuple[int, int]:
 
 
 def exactly_summed(draw: Draw, most_terms: float, *specs: Spec) -> None:
-    draw.terms |= {spec.buffer: Terms(MOST_NONZERO_TERMS / max(most_terms, 1)) for spec in specs}
+    # A broadcast can put one number into every term, and 2-byte floats count exactly only to 256.
+    may_repeat = draw.usual_dtype.itemsize == 2 and any(0 in spec.layout.stride for spec in specs)
+    share = 0 if may_repeat and most_terms > MOST_NONZERO_TERMS / 2 else MOST_NONZERO_TERMS / max(most_terms, 1)
+    draw.terms |= {spec.buffer: Terms(share) for spec in specs}
 
 
 def uneven(draw: Draw, *specs: Spec) -> None:
