@@ -20,6 +20,19 @@ def add_flushing(a, b):
     return tl.inline_asm_elementwise("add.rn.ftz.f32 $0, $1, $2;", "=r,r,r", [a, b], tl.float32, True, 1)
 
 
+@triton.jit
+def load_narrow(address, mask, other, WIDTH: tl.constexpr):
+    """Into a word. After a load that left `other` to a `tl.where`, the assembler waits before it starts the next."""
+    return tl.inline_asm_elementwise(
+        f"{{ .reg .pred p; setp.ne.b32 p, $2, 0; mov.b32 $0, $3; @p ld.global.u{8 * WIDTH} $0, [$1]; }}",
+        "=&r,l,r,r",
+        [address, mask.to(tl.int32), other],
+        tl.uint32,
+        is_pure=False,
+        pack=1,
+    )
+
+
 @triton.constexpr_function
 def _reduction(space, word_type, operand):
     vector = ".v4" if "{" in operand else ""

@@ -9,8 +9,8 @@ import triton.language as tl
 
 from .addressing import pointer
 from .casts import half_to_float
-from .ptx import advance, load_chunk, load_into_word, store_chunk, warp_max
-from .ptx_sums import add_to_bits, add_to_chunk, add_to_word, round_to_pair
+from .ptx import advance, load_chunk, store_chunk, warp_max
+from .ptx_sums import add_to_bits, add_to_chunk, add_to_word, load_narrow, round_to_pair
 
 
 @triton.jit
@@ -98,7 +98,7 @@ def load_vector(address, mask, VECTOR: tl.constexpr):
         words = (tl.load(pointer(address, 8), mask, neutral),)
     else:
         NEUTRAL: tl.constexpr = VECTOR.neutral_word % 256**VECTOR.bytes
-        words = (tl.where(mask, load_into_word(address, mask, VECTOR.bytes), tl.full(mask.shape, NEUTRAL, tl.uint32)),)
+        words = (load_narrow(address, mask, tl.full(mask.shape, NEUTRAL, tl.uint32), VECTOR.bytes),)
     return words
 
 

@@ -63,6 +63,11 @@ def add_flushing(a, b):
     return _tensor(_sum(_data(a), _data(b), np.float32, True), tl.float32)
 
 
+def load_narrow(address, mask, other, width):
+    dtype = np.dtype(f"u{getattr(width, 'value', width)}")
+    return _tensor(program.load(_data(address), _data(mask), dtype, _data(other).astype(dtype)), tl.uint32)
+
+
 def add_to_word(address, word, mask, word_type):
     _add_to_memory(_data(address), _data(word), _data(mask), _dtype(word_type))
 

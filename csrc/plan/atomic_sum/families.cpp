@@ -13,7 +13,7 @@ constexpr int64_t kMostTermsOfThread = 32, kLongestPeriod = 1 << 20;  // so that
 // In vectors, from one term of an element to the next that a thread can take while its warp reads on.
 int64_t period_of(const Indexed& sum) {
   int64_t run = 1;
-  for (int i = 0; i < term_axis(sum) && !sum.is_keyed(sum.views[i]); ++i) run *= sum.views[i].size;
+  for (int i = 0; i < term_axis(sum) && sum.views[i].strides[kFirstKey] == 0; ++i) run *= sum.views[i].size;
   return run > kLongestPeriod ? kWarp : run >= kWarp / 4 ? run : run * ceil_div(kWarp, run);
 }
 

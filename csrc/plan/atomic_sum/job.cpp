@@ -81,8 +81,13 @@ bool add_staged(const AtomicSumJob& job, const AtomicSumThresholds& tuned, Plan&
   });
 }
 
-bool sorting_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
-  const bool is_sparse = sum.views[term_axis(sum)].size < sum.keys[0].size;
+bool sorting_pays(const AtomicSumJob& job, const AtomicSumThresholds& tuned) {
+  const Indexed& sum = job.indexed;
+  const int64_t indices = sum.views[term_axis(sum)].size, terms = sum.views.count();
+  const bool is_crowded =
+      indices >= sum.keys[0].size * tuned.crowded_terms_per_element && terms >= tuned.least_crowded_sorted_terms;
+  if (is_crowded && !job.element.is_float() && terms / indices * sum.width >= int64_t{sizeof(int64_t)}) return true;
+  const bool is_sparse = indices < sum.keys[0].size;
   return sum.has_rows() && sum.row_bytes() >= tuned.shortest_sorted_row_bytes &&
          sum.views.count() * sum.width >= (is_sparse ? tuned.least_sparse_sorted_bytes : tuned.least_sorted_bytes);
 }
@@ -96,7 +101,10 @@ bool staging_pays(const Indexed& sum, const AtomicSumThresholds& tuned) {
                           terms / indices * size <= tuned.largest_crowded_table;
   if (indices < tuned.fewest_staged_indices) return false;
   if (meet_often) return is_along_rows || (strides[kSrc] != 0 && strides[kSrc] <= kSectorBytes);
-  return is_along_rows && terms >= tuned.least_staged_terms && indices * tuned.staged_elements_per_index >= size;
+  // In the cache, the atomics for a short row share their requests.
+  const bool is_short = sum.keys[0].stride <= 2 * sum.width && size < tuned.shortest_staged_row;
+  return is_along_rows && !is_short && terms >= tuned.least_staged_terms &&
+         indices * tuned.staged_elements_per_index >= size;
 }
 
 }  // namespace
@@ -118,7 +126,7 @@ std::span<const Choice<AtomicSumJob>> AtomicSumJob::choices() {
 
 void AtomicSumJob::add_best(const Thresholds& tuned, Plan& plan) const {
   if (term_axis(indexed) < indexed.views.rank()) {
-    if (sorting_pays(indexed, tuned) && add_sorted(*this, tuned, plan)) return;
+    if (sorting_pays(*this, tuned) && add_sorted(*this, tuned, plan)) return;
     if (staging_pays(indexed, tuned) && add_staged(*this, tuned, plan)) return;
   }
   add_direct(*this, tuned, plan);

@@ -14,13 +14,15 @@ namespace gemscopy::plan {
   /* When the indices are sorted first, so that a row's terms meet in a thread and not in memory. */                  \
   X(least_sorted_bytes, kCache, 40 << 20)         /* of the terms, with no fewer of them than the table has... */     \
   X(least_sparse_sorted_bytes, kCache, 160 << 20) /* ...and with fewer, which meet only if they are skewed */         \
+  X(least_crowded_sorted_terms, kSize, 1 << 21)   /* of integers, whose atomics have no vectors */                    \
   X(shortest_sorted_row_bytes, kFixed, 128)                                                                           \
   X(sorted_threads, kSms, 400000) /* beyond so many, each takes more terms */                                         \
   /* When rows are summed in shared memory. */                                                                        \
   X(least_staged_terms, kSize, 1 << 22)                                                                               \
-  X(least_crowded_terms, kSize, 1 << 14) /* fewer will do for a small table whose elements get many */                \
+  X(least_crowded_terms, kSize, 1 << 15) /* fewer will do for a small table whose elements get many */                \
   X(largest_crowded_table, kFixed, 2048)                                                                              \
   X(crowded_terms_per_element, kFixed, 16)                                                                            \
+  X(shortest_staged_row, kFixed, 192)                                                                                 \
   X(fewest_staged_indices, kFixed, 32)                                                                                \
   X(staged_elements_per_index, kFixed, 4) /* a row with fewer indices is mostly cleared and added in vain */          \
   X(staged_programs, kSms, 800)                                                                                       \

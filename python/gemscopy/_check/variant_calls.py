@@ -211,7 +211,7 @@ def _sum_calls() -> Iterator[Call]:
     for length in (3, 6, 40, 67):
         yield _atomic_sum(meta(20, length), 0, 36)
     yield _atomic_sum(meta(20, 4)[:, :3], 0, 90)
-    yield _atomic_sum(meta(21, 48), 1, 256)
+    yield _atomic_sum(meta(11, 200), 1, 256)
     for length in (1, 40, 67):
         yield _ordered_sum(300, length)
     yield "unfold_backward.default", lambda make: (make.summed(meta(19, 14, 5)), [19, 32], 1, 5, 2)

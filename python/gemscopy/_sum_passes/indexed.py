@@ -18,7 +18,7 @@ OPS = ["index_add", "scatter_add"]
 INDEX_PUTS = [aten.index_put.default, aten._unsafe_index_put.default]
 PRODUCTS = [aten.mm.default, aten.bmm.default, aten.addmm.default]
 # Beyond these the override holds rows in shared memory, or sorts. Otherwise its atomics are no faster than Inductor's.
-FEWEST_STAGED_TERMS, LONGEST_STAGED_ROW, FEWEST_STAGED_INDICES = 2**22, 8192, 32
+FEWEST_STAGED_TERMS, STAGED_ROWS = 2**22, range(192, 8193)
 FEWEST_CROWDED_TERMS, LARGEST_CROWDED_TABLE = 2**18, 2048
 LEAST_SORTED_BYTES, LEAST_SORTED_ROW_BYTES = 160 * 2**20, 128
 
@@ -61,8 +61,9 @@ def _pays(table: Node, dim: int, count: int, terms: int, values: Node, index_is_
     if count < size and not sizes.is_zeros(table):
         return False  # Inductor may add in place, where we copy the table
     if dim % value.dim() == value.dim() - 1:
-        fewest = FEWEST_CROWDED_TERMS if sizes.hint(value.numel()) <= LARGEST_CROWDED_TABLE else FEWEST_STAGED_TERMS
-        return terms >= fewest and count >= max(size / 4, FEWEST_STAGED_INDICES) and size <= LONGEST_STAGED_ROW
+        if sizes.hint(value.numel()) <= LARGEST_CROWDED_TABLE:
+            return terms >= FEWEST_CROWDED_TERMS
+        return terms >= FEWEST_STAGED_TERMS and size in STAGED_ROWS and 4 * count >= size
     has_rows = index_is_shared and sizes.hint(value.shape[-1]) * value.itemsize >= LEAST_SORTED_ROW_BYTES
     return has_rows and terms * value.itemsize >= LEAST_SORTED_BYTES and _is_in_memory(values)
 
