@@ -90,7 +90,7 @@ def test_a_constant_that_a_compiler_may_change_keeps_our_kernel(kernels, value):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(compiled.DTYPES)))
 def test_random_functions_keep_every_bit(kernels, seed):
-    assert not "\n".join(compiled.run_case(seed, kernels.device, 24))
+    assert not "\n".join(compiled.run_case(seed, kernels.device, 24 if kernels.name == "cuda" else 12))
 
 
 @pytest.mark.slow

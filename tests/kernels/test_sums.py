@@ -232,3 +232,18 @@ def test_a_padding_index_need_not_be_in_range(kernels, padding):
     with gemscopy.override(), planned_small(), on_kernels():
         actual = aten.embedding_dense_backward(grad, index, 40, padding, False)
     assert torch.equal(actual[[2, 39]], grad[1::2]) and actual.count_nonzero() == 16
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+def test_tables_and_terms_beyond_2_to_the_32_bytes():
+    rows, width = 2**20 + 8, 2048
+    table = torch.zeros(rows, width, dtype=torch.bfloat16, device="cuda")
+    column = (torch.arange(rows, device="cuda") % 61).bfloat16()
+    terms, index = column[:, None].repeat(1, width), torch.arange(rows, device="cuda").flip(0)
+    with gemscopy.override(), on_kernels():
+        table.index_add_(0, index, terms)
+        table.index_put_((index,), terms, accumulate=True)
+        halved = aten.unfold_backward(terms.view(rows, 2, 1024), [rows, 1536], 1, 1024, 512)
+    assert all(torch.equal(extreme, 2 * column.flip(0)) for extreme in table.aminmax(dim=1))
+    assert torch.equal(halved[:, ::256], column[:, None] * halved.new_tensor([1, 1, 2, 2, 1, 1]))

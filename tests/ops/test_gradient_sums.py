@@ -1,6 +1,7 @@
 """What the sums promise beyond their values: that autograd reaches them, their error, waits, graphs and fallbacks."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -182,3 +183,20 @@ def test_the_gradient_of_a_bags_maximum_goes_to_aten():
     with gemscopy.override(), activity() as seen:
         F.embedding_bag(index, table, mode="max").sum().backward()
     assert seen.fallbacks["max_mode"] == 1 and table.grad.sum() == 9 * 6
+
+
+@pytest.mark.gpu
+def test_threads_on_their_own_streams():
+    def work(name):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            backward, _ = backward_of(name, "cuda")
+            results = [backward() for _ in range(50)]
+            torch.cuda.current_stream().synchronize()
+            return backward, results
+
+    with gemscopy.override(), activity() as seen, ThreadPoolExecutor(4) as pool:
+        outcomes = list(pool.map(work, FORWARDS))
+    assert all(ran(seen, family) for family, _ in FORWARDS.values())
+    for backward, results in outcomes:
+        expected = backward()
+        assert all(torch.equal(result, expected) for result in results)

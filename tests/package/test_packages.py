@@ -74,7 +74,7 @@ def test_what_the_wheel_holds(wheel, tmp_path):
     assert [f"2.{minor}" for minor in range(30) if f"2.{minor}.1+cpu" in requirement.specifier] == held
     assert "manylinux_2_28" in wheel.name and SERIES in held
     libraries = list(tmp_path.rglob("*.so"))
-    assert [path.name for path in libraries if path.stat().st_size > 5e6] == ["libgemscopy_kernels.so"]
+    assert [path.name for path in libraries if path.stat().st_size > 4e6] == ["libgemscopy_kernels.so"]
     paths = re.findall(r"Library r\w*path: \[(.*)\]", run("readelf", "--dynamic", *libraries).stdout)
     assert len(paths) == 2 * len(held) and all(path.startswith("$ORIGIN") for path in ":".join(paths).split(":"))
 

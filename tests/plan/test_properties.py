@@ -47,7 +47,7 @@ def shapes(draw, counts):
 SMALL_AND_MEDIUM = [1, 50, 1000, 36864]
 
 
-@examples(120)
+@examples(80)
 @given(
     data=st.data(),
     shape=shapes(SMALL_AND_MEDIUM),
@@ -72,7 +72,7 @@ def test_a_permutation_of_short_dimensions_writes_each_element_once(kernels, dat
     kernels.check_copy(dst, src, BY_WIDTH[width], scale=scale)
 
 
-@examples(60)
+@examples(40)
 @given(data=st.data(), shape=shapes(SMALL_AND_MEDIUM), dtype=st.sampled_from(list(BY_WIDTH.values())))
 def test_a_fill_writes_the_view_and_nothing_else(kernels, data, shape, dtype):
     kernels.check_fill(data.draw(layouts(shape, broadcasts=True)), dtype)

@@ -43,16 +43,13 @@ const Variant& adder_for(const AtomicSumJob& job, const Indexed& part, std::opti
   const int word =
       std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
   const Variant& widest = *widest_adder(Family::kAtomicSum, job.element, word, 0);
-  if (word >= kVectorBytes) return widest;
+  if (widest.vec > 1) return widest;
   if (job.element.width == 2 && outgrows_span(job)) {
-    if (widest.vec > 1) return widest;
     return *cheapest(variants_of(Family::kAtomicSum, 2, 2), false, 0,
                      [&](const Variant& one) { return one.kind == widest.kind && one.vec == 1 ? one.block : kUnfit; });
   }
-  // Pairs halve the atomics, which counts unless a sort has made those few.
   const Variant* of_parts = adder_of_parts(Family::kAtomicSum, job.element);
-  const bool pays = (widest.vec == 1 || sorted_step) && part.has_rows() &&
-                    part.row_bytes() >= tuned.shortest_parted_row_bytes &&
+  const bool pays = part.has_rows() && part.row_bytes() >= tuned.shortest_parted_row_bytes &&
                     part.views.count() >= tuned.least_parted_terms;
   return of_parts != nullptr && pays ? *of_parts : widest;
 }

@@ -10,7 +10,7 @@ namespace gemscopy::plan {
   X(widest_atomic_bytes, kFixed, 16)                                                                                  \
   X(least_terms_by_column, kSms, 1 << 19)   /* from here, aten is faster for a few indices of rows without vectors */ \
   X(shortest_parted_row_bytes, kFixed, 128) /* see Note [Elements apart] */                                           \
-  X(least_parted_terms, kSms, 1 << 22)                                                                                \
+  X(least_parted_terms, kSms, 1 << 20)                                                                                \
   /* When the indices are sorted first, so that a row's terms meet in a thread and not in memory. */                  \
   X(least_sorted_bytes, kCache, 40 << 20)         /* of the terms, with no fewer of them than the table has... */     \
   X(least_sparse_sorted_bytes, kCache, 160 << 20) /* ...and with fewer, which meet only if they are skewed */         \

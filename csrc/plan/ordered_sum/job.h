@@ -9,7 +9,7 @@ namespace gemscopy::plan {
 #define GEMSCOPY_LIST(X)                                                                                           \
   X(fewest_indices_by_position, kSize, 2048) /* for fewer, aten's one kernel is quicker than a sort */             \
   X(shortest_parted_row_bytes, kFixed, 128)  /* see Note [Elements apart] */                                       \
-  X(least_parted_terms, kSms, 1 << 22)                                                                             \
+  X(least_parted_terms, kSms, 1 << 20)                                                                             \
   /* The longest segments of the first three lists. See Note [Segments]. */                                        \
   X(short_segment, kFixed, 32)                                                                                     \
   X(busy_threads, kSms, 270000) /* a segment is short too if it has less than a thread's share of all the terms */ \
