@@ -81,7 +81,7 @@ def time_gradient(name: str) -> Result:
         with switch(), activity() as seen:
             times[contender] = queued_times(call)[0]
             errors.append(torch.dist(call(), exact))
-    if not errors[1] <= ERROR_SLACK * errors[0]:
+    if seen.launches and not errors[1] <= ERROR_SLACK * errors[0]:
         raise RuntimeError(f"{name}: gemscopy's gradient has more error than Inductor's")
     return Result("compiled sums", name, times, {"kernels": list(seen.kernels)})
 

@@ -12,8 +12,9 @@ from aot_kernels.compiler.variants import VARIANTS
 from fuzzer.as_on_gpu import CpuOracle
 from fuzzer.override import StrictOracle
 from gemscopy._check import variant_calls
-from gemscopy._check.atens_sums import in_fixed_order
+from gemscopy._check.atens_sums import in_fixed_order, is_misplaced
 from gemscopy._check.comparison import compare
+from gemscopy._random_calls.tensors import Layout, Spec
 from gemscopy._testing import substituted
 from support import atens_sums
 from support.backends import on_kernels, written_once
@@ -136,6 +137,17 @@ def test_the_sort_is_stable_in_one_pass_and_in_several(kernels, count, rows, mos
         actual = aten.index_put(*moved)
     assert any("sort_scan" in kernel for kernel in seen.kernels) == (most_unscanned == 0)
     assert_same_bits(actual.cpu(), atens_sums.index_put(*arguments))
+
+
+@pytest.mark.parametrize(("stride", "is_wrong_in_aten"), [(7, False), (14, True)])
+def test_the_stride_of_a_dimension_of_size_1_does_not_matter(stride, is_wrong_in_aten):
+    layout, index = Layout((2, 1, 7), (7, stride, 1)), torch.tensor([3, 3, 0])
+    table, terms = layout.view(torch.zeros(14)), torch.arange(6.0).view(2, 1, 3)
+    with interpreted(), gemscopy.override(), on_kernels():
+        aten.index_put_(table, [None, None, index], terms, True)
+    assert torch.equal(table, torch.zeros(2, 1, 7).index_add(2, index, terms))
+    arguments = (Spec(0, layout), [None, None, index], terms, True), {}
+    assert is_misplaced("_index_put_impl_.default", arguments) == is_wrong_in_aten
 
 
 WINDOWS = {

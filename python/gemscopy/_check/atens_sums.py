@@ -33,6 +33,19 @@ def is_sum(name: str, arguments: Arguments) -> bool:
     return any(arguments[0][3:4]) if name == "_index_put_impl_.default" else name in sums.SERVED
 
 
+def is_misplaced(name: str, arguments: Arguments) -> bool:
+    """Whether aten's index_put_ would add out of place, or out of bounds.
+
+    For the step between outer slices it takes the stride of the dimension before the indices, though its size may be 1.
+    """
+    if name != "_index_put_impl_.default" or not is_sum(name, arguments):
+        return False
+    table, indices = arguments[0][:2]
+    first = next((dim for dim, index in enumerate(indices) if index is not None), 0)
+    view = torch.empty_strided(table.layout.shape, table.layout.stride, device="meta")
+    return 0 < first <= view.dim() and view.is_contiguous() and view.stride(first - 1) != view.shape[first:].numel()
+
+
 def scratch_bytes(name: str, arguments: Arguments) -> int:
     """What we may take beyond aten's GPU memory."""
     if name not in sums.INDEXED or not is_sum(name, arguments):

@@ -14,7 +14,7 @@ from .._random_calls.draw import Arguments
 from .._random_calls.host import host_call
 from .._random_calls.tensors import FLOATS
 from .atens_split import SPLIT_OUT, is_unsafe_to_run, mended
-from .atens_sums import in_fixed_order, is_sum, scratch_bytes, unify_sums
+from .atens_sums import in_fixed_order, is_misplaced, is_sum, scratch_bytes, unify_sums
 from .outcome import MODES, TENSOR_FACTS, Outcome, attempt, plain
 from .races import races_in_aten
 
@@ -73,6 +73,8 @@ def random_trial(name: str, draw: Draw, device: str) -> Trial | None:
     arguments, is_boxed = SERVED[name](draw), draw.chance(0.2)
     mode = draw.rng.choice(list(MODES)) if draw.chance(0.3) else "plain"
     if name == SPLIT_OUT and device == "cuda" and is_unsafe_to_run(draw, arguments, mode):
+        return None
+    if device == "cuda" and is_misplaced(name, arguments):
         return None
     return Trial(name, arguments, draw, is_boxed, mode, is_behind_slow_work=draw.chance(0.02))
 

@@ -46,6 +46,8 @@ class Operands(Draw):
 
     def summed(self, view: Tensor, nonzero_share: float | None = None) -> Spec:
         spec = self.src(view)
+        dtype, length = self.buffers[spec.buffer]
+        self.buffers[spec.buffer] = dtype, length + -length % 4  # an atomic takes a whole word, as aten's does
         self.terms[spec.buffer] = Terms(nonzero_share)
         return spec
 
