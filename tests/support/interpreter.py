@@ -30,6 +30,7 @@ TYPES = {"i32": tl.int32, "u32": tl.uint32, "i64": tl.int64}
 # The compiler unwraps a constexpr before these.
 AS_COMPILED = {
     "__getattr__": lambda self, name: getattr(object.__getattribute__(self, "value"), name),
+    "__lshift__": lambda self, other: self.value << getattr(other, "value", other),
     "__rmod__": lambda self, other: other % self.value,
 }
 

@@ -70,7 +70,8 @@ def _replace_upsampling(match: Match, *_: Any, **__: Any) -> None:
 
 def register_for(device_type: str) -> None:
     common.init_backend_registration()  # which would otherwise empty the slot later
-    common.init_backend_registration.cache_clear()
+    if hasattr(common.init_backend_registration, "cache_clear"):  # before torch 2.15, it would miss later backends
+        common.init_backend_registration.cache_clear()
     common.custom_backend_passes[device_type] = SumPass(common.custom_backend_passes.get(device_type))
 
 
