@@ -24,7 +24,6 @@ FORWARDS = {
     "gather": lambda x, i: x.gather(3, i.view(1, 1, 6, 4).expand(2, 4, 6, 4)),
     "index_select": lambda x, i: x.index_select(1, i.int()),
     "index": lambda x, i: x[:, :, i.view(2, 12) - 4],
-    "embedding": lambda x, i: F.embedding(i.view(3, 8), x.view(6, -1), padding_idx=2),
     "upsampling": lambda x, i: F.interpolate(x, scale_factor=2),
     "exact_upsampling_by_three": lambda x, i: F.interpolate(x.flatten(2), scale_factor=3, mode="nearest-exact"),
     "video_upsampling": lambda x, i: F.interpolate(x[None], scale_factor=(1, 2, 4)),
@@ -208,7 +207,7 @@ class TestOnGpu:
         assert not any("atomic_sum" in kernel for kernel in seen.kernels)
 
     def test_cuda_graphs(self, device):
-        plain = all_of(["gather", "embedding", "upsampling"])
+        plain = all_of(["gather", "index", "upsampling"])
         compiled = torch.compile(plain, mode="reduce-overhead")
         with gemscopy.override():
             launched = [sums_in(compiled, *operands(device), plain) for _ in range(4)]

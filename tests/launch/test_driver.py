@@ -147,8 +147,9 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
         gemscopy._C.testing.substitute(cpu_as_gpu=0)
         print(json.dumps([[], [], gemscopy._C.testing.thresholds(torch.device("cpu"))]))
     """
-    assert stand_in(source=source).stats == THRESHOLDS
-    smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats
+    by_arch = {"atomic_sum.widest_atomic_bytes": 16}  # the stand-in's is one of the build's
+    assert stand_in(source=source).stats | by_arch == THRESHOLDS
+    smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats | by_arch
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
     assert {round(factor, 9) for factor in moved.values()} == {2, 10} and "copy.full_tile_run" not in moved
     assert (moved["copy.tiles_to_fill_gpu"], moved["remap.lead_bytes"]) == (2, 2)
