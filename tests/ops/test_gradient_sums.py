@@ -34,8 +34,8 @@ IN_FIXED_ORDER = ["index", "embedding", "upsampling", "im2col", "unfold"]
 
 
 @pytest.fixture(autouse=True)
-def _with_small_embeddings():
-    with substituted(thresholds={"ordered_sum.fewest_indices_by_position": 0}):
+def _serving_small_calls():
+    with substituted(thresholds={"ordered_sum.fewest_indices_by_position": 0, "fill.memset_bytes": 0}):
         yield
 
 

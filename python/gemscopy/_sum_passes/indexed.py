@@ -102,6 +102,8 @@ def _lowering_function(replacement: Callable[..., Any], original: Any) -> Callab
         return lowering.lowerings[original](*arguments)
 
     gemscopy_sum._inductor_lowering_function = True  # type: ignore[attr-defined]
+    # With this, torch 2.16 finds the result's shape again after a later pass has changed an input.
+    gemscopy_sum._inductor_lowering_output_metadata_fn = original  # type: ignore[attr-defined]
     return gemscopy_sum
 
 
