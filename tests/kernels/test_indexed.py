@@ -1,8 +1,5 @@
 """The indexed families, through the ops that take indices."""
 
-import json
-from pathlib import Path
-
 import pytest
 import torch
 import torch.nn.functional as F
@@ -13,8 +10,8 @@ from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import BY_WIDTH
 from gemscopy._testing import SCALES, planned_as_larger, substituted
 from support.backends import on_kernels, storage_ranges, written_once
+from support.device_asserts import assert_each_call_asserts
 from support.memory import program
-from support.processes import WITH_SUPPORT, python
 from support.tensors import assert_same_bits, noise
 
 LARGE = SCALES[-1]
@@ -225,24 +222,4 @@ def test_an_index_out_of_range_touches_nothing_outside(kernels, variant):
 @pytest.mark.gpu
 @pytest.mark.slow
 def test_an_index_out_of_range_is_a_device_side_assert():
-    source = """
-        import json
-        from fuzzer.bad_indices import in_own_processes
-        from test_indexed import BAD_INDEX_CALLS, call_with, outside
-
-        def error_of(name, index):
-            try:
-                call_with(name, index, "cuda")
-            except RuntimeError as error:
-                return str(error)
-
-        tries = [(name, outside(name)[i % 4]) for i, name in enumerate(BAD_INDEX_CALLS)]
-        print(json.dumps(in_own_processes(error_of, tries)))
-    """
-    outcomes = json.loads(python(source, env=WITH_SUPPORT, cwd=Path(__file__).parent).stdout)
-    faults = {
-        name: (error, stderr)
-        for name, (error, stderr) in zip(BAD_INDEX_CALLS, outcomes, strict=True)
-        if "device-side assert triggered" not in str(error) or "gemscopy: index out of range" not in stderr
-    }
-    assert not faults, json.dumps(faults, indent=1)
+    assert_each_call_asserts(__file__, BAD_INDEX_CALLS)

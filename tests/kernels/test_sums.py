@@ -1,8 +1,6 @@
 """The kernels that add: every variant, each of aten's orders, the sort, and bad indices."""
 
 import functools
-import json
-from pathlib import Path
 
 import pytest
 import torch
@@ -18,8 +16,8 @@ from gemscopy._random_calls.tensors import Layout, Spec
 from gemscopy._testing import substituted
 from support import atens_sums
 from support.backends import on_kernels, written_once
+from support.device_asserts import assert_each_call_asserts
 from support.interpreter import interpreted
-from support.processes import WITH_SUPPORT, python
 from support.tensors import assert_same_bits, short
 
 aten = torch.ops.aten
@@ -218,24 +216,7 @@ def test_an_index_out_of_range_asserts(name):
 @pytest.mark.gpu
 @pytest.mark.slow
 def test_an_index_out_of_range_is_a_device_side_assert():
-    source = """
-        import json
-        from fuzzer.bad_indices import in_own_processes
-        from test_sums import BAD_INDEX_CALLS, call_with, outside
-
-        def error_of(name, index):
-            try:
-                call_with(name, index, "cuda")
-            except RuntimeError as error:
-                return str(error)
-
-        tries = [(name, outside(name)[i % 4]) for i, name in enumerate(BAD_INDEX_CALLS)]
-        print(json.dumps(in_own_processes(error_of, tries)))
-    """
-    outcomes = json.loads(python(source, env=WITH_SUPPORT, cwd=Path(__file__).parent).stdout)
-    for error, stderr in outcomes:
-        assert "device-side assert triggered" in str(error) and "gemscopy: index out of range" in stderr, outcomes
-    assert len(outcomes) == len(BAD_INDEX_CALLS)
+    assert_each_call_asserts(__file__, BAD_INDEX_CALLS)
 
 
 @pytest.mark.parametrize("padding", [-1, 40, 2**31 - 1])
