@@ -1,6 +1,7 @@
 """The passes that give a compiled function's sums to the override."""
 
 import contextlib
+import math
 from unittest import mock
 
 import pytest
@@ -15,6 +16,7 @@ import gemscopy
 from gemscopy import _optional, _sum_passes
 from gemscopy._inspect import activity
 from gemscopy._sum_passes import indexed, sizes, upsampling
+from gemscopy._testing import explanation_of
 from support.modes import deterministic
 
 pytestmark = pytest.mark.usefixtures("fresh_compiler")
@@ -173,6 +175,31 @@ def test_a_loop_is_replaced_only_where_that_pays(monkeypatch, function, shapes, 
     module = make_fx(function, tracing_mode="fake")(table, index.long(), values)
     indexed.replace_loops(module.graph, _sum_passes.OPS)
     assert ("gemscopy_sum" in str(module.graph)) == is_taken
+
+
+@pytest.mark.parametrize("dtype", sizes.FLOATS, ids=str)
+def test_the_least_sums_that_are_replaced_get_more_than_plain_atomics(dtype):
+    """The pass cannot ask the planner, which needs addresses, so it has thresholds of its own."""
+
+    def plan_of(table, dim, count):
+        values = [*table[:dim], count, *table[dim + 1 :]]
+        table, values = (torch.empty(shape, dtype=dtype) for shape in (table, values))
+        return explanation_of(lambda: table.index_add_(dim, torch.empty(count, dtype=torch.int64), values))
+
+    for size in (indexed.STAGED_ROWS[0], indexed.STAGED_ROWS[-1]):
+        count = size // indexed.STAGED_ELEMENTS_PER_INDEX
+        assert "atomic_sum_staged" in plan_of([math.ceil(indexed.FEWEST_STAGED_TERMS / count), size], 1, count)
+    assert "atomic_sum_staged" in plan_of([indexed.LARGEST_CROWDED_TABLE], 0, indexed.FEWEST_CROWDED_TERMS)
+    count = indexed.LEAST_SORTED_BYTES // indexed.LEAST_SORTED_ROW_BYTES
+    assert "sort_move" in plan_of([2 * count, indexed.LEAST_SORTED_ROW_BYTES // dtype.itemsize], 0, count)
+
+
+def test_a_sum_on_the_host_in_a_gpus_graph_is_left_alone():
+    table, index = torch.empty(8192, 512), torch.empty(8192, 512, dtype=torch.int64)
+    module = make_fx(lambda t, i: t.scatter_add(1, i, t), tracing_mode="fake")(table, index)
+    with mock.patch("torch.cuda._lazy_init"):
+        indexed.replace_loops(module.graph, _sum_passes.OPS)
+    assert "gemscopy_sum" not in str(module.graph)
 
 
 def test_an_exported_program_and_its_package_are_untouched(device):

@@ -18,4 +18,4 @@ def is_zeros(node: Node) -> bool:
 
 
 def is_on_gpu_from(tensor: Tensor, major: int) -> bool:
-    return torch.cuda.get_device_capability(tensor.device)[0] >= major
+    return tensor.is_cuda and torch.cuda.get_device_capability(tensor.device)[0] >= major
