@@ -36,7 +36,7 @@ struct EdgePadGradient : WindowSum {
   // In that mode aten raises, or has a kernel whose order we do not follow.
   Route route() const {
     if (at::globalContext().deterministicAlgorithms()) return Reason::kDeterministic;
-    return route_if(c10::isFloatingType(dtype) && summed_element(dtype));
+    return route_in_any_order(c10::isFloatingType(dtype));
   }
 };
 

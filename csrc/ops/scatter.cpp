@@ -26,9 +26,13 @@ struct Update : Body {
     return job.keys[0].index.numel() == 0 ? Route::in_parts_if(true) : Body::route_if(takes_dtype);
   }
 
+  void set_table_strides(at::IntArrayRef of_result) {
+    for (int64_t d = 0; d < std::ssize(of_result); ++d) job.table_strides[d] = d == job.keys[0].dim ? 0 : of_result[d];
+  }
+
   // Aims the job at `dst`. Returns its first write: a copy of `self`, as in aten.
   auto aim_at(const Tensor& dst) {
-    for (int64_t d = 0; d < dst.dim(); ++d) job.table_strides[d] = d == job.keys[0].dim ? 0 : dst.stride(d);
+    set_table_strides(dst.strides());
     return [&dst, &self = like] {
       if (!dst.is_same(self)) dst.copy_(self);
     };
@@ -109,9 +113,12 @@ struct Adding : Write {
   std::optional<plan::ElementBytes> alpha;
 
   // In that mode aten calls index_put_, which adds in a fixed order.
-  Route route() const {
+  Route route() {
     if (at::globalContext().deterministicAlgorithms()) return Route::in_parts_if(true);
-    return Update::route_if(summed_element(this->dtype).has_value());
+    return this->route_by_result(Update::route_if(summed_element(this->dtype).has_value()), [&](const Operand& table) {
+      this->set_table_strides(table.strides);
+      return atomic_sum_obstacle(this->job, table, this->src, std::is_same_v<Write, Scatter>);
+    });
   }
 
   void write(const Tensor& dst) { run_atomic_sum(this->job, dst, this->src, alpha, this->aim_at(dst)); }

@@ -159,7 +159,7 @@ def test_an_excluded_op_is_left_to_inductor(device):
 @pytest.mark.parametrize(
     ("function", "shapes", "is_taken"),
     [
-        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(8192, 512), (8192, 512), (8192, 512)], True),
+        (lambda t, i, v: t.scatter_add(1, i, v * 2), [(2**14, 512), (2**14, 512), (2**14, 512)], True),
         (lambda t, i, v: t.scatter_add(1, i, v * 2), [(64, 512), (64, 512), (64, 512)], False),
         (lambda t, i, v: t.scatter_add(1, i, v * 2), [(2**18, 512), (2**18, 8), (2**18, 8)], False),
         (lambda t, i, v: t.index_put([i], v.view(-1, 256), True), [(2**16, 256), (2**18,), (2**26,)], True),
@@ -189,9 +189,11 @@ def test_the_least_sums_that_are_replaced_get_more_than_plain_atomics(dtype):
     for size in (indexed.STAGED_ROWS[0], indexed.STAGED_ROWS[-1]):
         count = size // indexed.STAGED_ELEMENTS_PER_INDEX
         assert "atomic_sum_staged" in plan_of([math.ceil(indexed.FEWEST_STAGED_TERMS / count), size], 1, count)
+    rows = math.ceil(max(indexed.FEWEST_STAGED_TERMS, indexed.LEAST_STAGED_TABLE[dtype.itemsize]) / 512)
+    assert "atomic_sum_staged" in plan_of([rows, 512], 1, 512)
     assert "atomic_sum_staged" in plan_of([indexed.LARGEST_CROWDED_TABLE], 0, indexed.FEWEST_CROWDED_TERMS)
-    count = indexed.LEAST_SORTED_BYTES // indexed.LEAST_SORTED_ROW_BYTES
-    assert "sort_move" in plan_of([2 * count, indexed.LEAST_SORTED_ROW_BYTES // dtype.itemsize], 0, count)
+    for count in (indexed.LEAST_SORTED_BYTES // indexed.LEAST_SORTED_ROW_BYTES, indexed.FEWEST_SORTED_INDICES):
+        assert "sort_move" in plan_of([2 * count, indexed.LEAST_SORTED_BYTES // count // dtype.itemsize], 0, count)
 
 
 def test_a_sum_on_the_host_in_a_gpus_graph_is_left_alone():

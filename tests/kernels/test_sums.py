@@ -12,8 +12,9 @@ from fuzzer.override import StrictOracle
 from gemscopy._check import variant_calls
 from gemscopy._check.atens_sums import in_fixed_order, is_misplaced
 from gemscopy._check.comparison import compare
+from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import Layout, Spec
-from gemscopy._testing import substituted
+from gemscopy._testing import plans_of, substituted
 from support import atens_sums
 from support.backends import on_kernels, written_once
 from support.device_asserts import assert_each_call_asserts
@@ -240,3 +241,30 @@ def test_tables_and_terms_beyond_2_to_the_32_bytes():
         halved = aten.unfold_backward(terms.view(rows, 2, 1024), [rows, 1536], 1, 1024, 512)
     assert all(torch.equal(extreme, 2 * column.flip(0)) for extreme in table.aminmax(dim=1))
     assert torch.equal(halved[:, ::256], column[:, None] * halved.new_tensor([1, 1, 2, 2, 1, 1]))
+
+
+def scatter(table, count, dtype=torch.float32):
+    index = torch.zeros(table[0], count, dtype=torch.int64)
+    return lambda: torch.zeros(table, dtype=dtype).scatter_add_(1, index, torch.ones(index.shape, dtype=dtype))
+
+
+def add_rows(table, count):
+    terms = table.new_ones(count, table.shape[1])
+    return lambda: table.index_add_(0, torch.arange(count) % len(table), terms)
+
+
+# A sum that would make aten's own atomics, and a like one that gains.
+PLAIN_ATOMICS = {
+    "bytes": (scatter((64, 300), 300, torch.uint8), scatter((8, 300), 300, torch.uint8)),
+    "halves with gaps": tuple(add_rows(torch.zeros(500, 80).half()[:, :end], 500) for end in (77, 72)),
+    "short rows": (scatter((4096, 300), 300), scatter((32, 40000), 40000)),
+    "few indices": (add_rows(torch.zeros(4, 70001), 16), add_rows(torch.zeros(4, 70001), 17)),
+}
+
+
+@pytest.mark.parametrize("name", PLAIN_ATOMICS)
+def test_a_large_sum_by_plain_atomics_is_left_to_aten(name):
+    for call, fallbacks in zip(PLAIN_ATOMICS[name], (1, 0), strict=True):
+        with activity() as seen:
+            jobs = [plan.job for plan in plans_of(call)]
+        assert seen.fallbacks["not_faster"] == fallbacks and (fallbacks or "atomic_sum" in jobs)

@@ -25,17 +25,17 @@ void run_indexed(Indexed job, const at::Tensor& dst, const at::Tensor& src,
 
 }  // namespace
 
-Indexed IndexedBuilder::layout_of(const at::Tensor& table, bool is_lookup, at::IntArrayRef other_strides) const {
+Indexed IndexedBuilder::layout_of(const Operand& table, bool is_lookup, at::IntArrayRef other_strides) const {
   Indexed job;
   job.is_lookup = is_lookup;
   job.wraps = wraps;
-  job.width = table.itemsize();
+  job.width = table.base.itemsize();
   for (const Key& key : keys) {
-    const bool is_scalar = table.dim() == 0;
+    const bool is_scalar = table.sizes.empty();
     job.views.addresses[Indexed::kFirstKey + job.key_count] = Operand(key.index).to_read().address;
     job.keys[job.key_count++] = {reads_low_words ? 4 : static_cast<int>(key.index.itemsize()),
-                                 is_scalar ? 1 : table.size(key.dim),
-                                 is_scalar ? 0 : table.stride(key.dim) * job.width};
+                                 is_scalar ? 1 : table.sizes[key.dim],
+                                 is_scalar ? 0 : table.strides[key.dim] * job.width};
   }
   for (size_t d = sizes.size(); d-- > 0;) {
     if (sizes[d] == 1) continue;

@@ -30,7 +30,7 @@ struct IndexedBuilder {
   void fill(const at::Tensor& table, const plan::ElementBytes& element, FirstWrite first_write = {}) const;
 
   // Without the addresses of the table and of the other side.
-  layout::Indexed layout_of(const at::Tensor& table, bool is_lookup, at::IntArrayRef other_strides) const;
+  layout::Indexed layout_of(const Operand& table, bool is_lookup, at::IntArrayRef other_strides) const;
 };
 
 }  // namespace gemscopy::engine

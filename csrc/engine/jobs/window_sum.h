@@ -1,6 +1,7 @@
 // The window sum job, for tensors.
 #pragma once
 
+#include "engine/runtime/declined.h"
 #include "engine/tensors/operand.h"
 #include "plan/arguments.h"
 
@@ -26,7 +27,11 @@ struct WindowSumBuilder {
 
   // Starts with dimensions that are the source's own.
   explicit WindowSumBuilder(int64_t rank);
+  Obstacle obstacle(const Operand& dst, const at::Tensor& src) const;
   void run(const at::Tensor& dst, const at::Tensor& src) const;
+
+ private:
+  layout::WindowSum layout_of(const layout::View& dst, const layout::View& src, at::ScalarType dtype) const;
 };
 
 }  // namespace gemscopy::engine

@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
+#include <c10/util/strides.h>
 
 #include "layout/overlap.h"
 
@@ -14,6 +15,12 @@ Route Body::route_if(bool takes_dtype) const {
     if (const Obstacle obstacle = kernel_obstacle(*input, *input)) return obstacle;
   }
   return Route::in_parts_if(at::detail::computeStorageNbytesContiguous(sizes, c10::elementSize(dtype)) == 0);
+}
+
+Route Body::route_by_result(Route route, c10::function_ref<Obstacle(const Operand&)> obstacle_of) const {
+  if (route.obstacle || route.is_in_parts) return route;
+  if (given != nullptr) return obstacle_of(*given);
+  return obstacle_of({like, sizes, strides.empty() ? c10::contiguous_strides(sizes) : strides, 0});
 }
 
 Route route_into(const Tensor& dst, const Body& body, Route route) {

@@ -19,6 +19,7 @@ struct Body {
   c10::SmallVector<Input, 3> read;
   // How often aten's kernel calls an op that writes its new result, and so may bump its version.
   int nested_writes = 0;
+  const Tensor* given = nullptr;  // the result, unless it has yet to be allocated or resized
 
   explicit Body(const Tensor& like) : like(like) {}
 
@@ -27,6 +28,9 @@ struct Body {
 
   // `takes_dtype` says whether aten's kernel does. It launches nothing for a result that is empty.
   Route route_if(bool takes_dtype) const;
+
+  // For an obstacle that depends on the result's strides. To decline in `write` would cost an exception's microseconds.
+  Route route_by_result(Route route, c10::function_ref<Obstacle(const Operand& result)> obstacle_of) const;
 };
 
 // `route` is the body's own. Whatever aten refuses of `dst` has an obstacle here.
@@ -53,7 +57,7 @@ struct InPlace : B {
   using Aten = Op;
   Tensor& target;
 
-  InPlace(Tensor& self, const auto&... arguments) : B(self, arguments...), target(self) {}
+  InPlace(Tensor& self, const auto&... arguments) : B(self, arguments...), target(self) { B::given = &self; }
 
   Route route() {
     return target.sizes() == at::IntArrayRef(B::sizes) ? route_into(target, *this, B::route()) : Reason::kInvalid;
@@ -88,7 +92,9 @@ struct IntoOut : B {
  private:
   template <size_t... kFirst>
   IntoOut(std::index_sequence<kFirst...>, auto arguments)
-      : B(std::get<kFirst>(arguments)...), out(std::get<sizeof...(kFirst)>(arguments)) {}
+      : B(std::get<kFirst>(arguments)...), out(std::get<sizeof...(kFirst)>(arguments)) {
+    if (out.sizes() == at::IntArrayRef(B::sizes) && out.scalar_type() == B::dtype) B::given = &out;
+  }
 };
 
 }  // namespace gemscopy::ops

@@ -17,8 +17,13 @@ struct WindowSum : Body {
     read = {{&grad}};
   }
 
+  Route route_in_any_order(bool takes_dtype) const {
+    return route_by_result(route_if(takes_dtype && summed_element(dtype)),
+                           [&](const Operand& result) { return job.obstacle(result, like); });
+  }
+
   Route route_in_atens_order(bool takes_dtype) const {
-    const Route route = route_if(takes_dtype && summed_element(dtype));
+    const Route route = route_in_any_order(takes_dtype);
     return route.obstacle ? route : sum_order_obstacle(like.device());
   }
 

@@ -11,10 +11,12 @@ constexpr int kFirstRow = 3;                                          // the sta
 constexpr int64_t kMostTermsOfThread = 32, kLongestPeriod = 1 << 20;  // so that a thread's last index fits an int
 
 // In vectors, from one term of an element to the next that a thread can take while its warp reads on.
-int64_t period_of(const Indexed& sum) {
+int64_t period_of(const Indexed& sum, int64_t batch) {
+  if (term_axis(sum) == sum.views.rank()) return kWarp;
   int64_t run = 1;
   for (int i = 0; i < term_axis(sum) && sum.views[i].strides[kFirstKey] == 0; ++i) run *= sum.views[i].size;
-  return run > kLongestPeriod ? kWarp : run >= kWarp / 4 ? run : run * ceil_div(kWarp, run);
+  if (run > kLongestPeriod || run * batch > sum.views.count()) return kWarp;  // or batches would be partly empty
+  return run >= kWarp / 4 ? run : run * ceil_div(kWarp, run);
 }
 
 // Best is the longest along which the indices repeat.
@@ -30,21 +32,29 @@ bool has_vectors(const Lockstep& views, int side, int64_t row_bytes) {
   return bits % kVectorBytes == 0;
 }
 
-// Whether some of the table lies where a 2-byte float has no neighbour to be added with. See Note [Narrow atomics].
-bool outgrows_span(const AtomicSumJob& job) {
-  const Indexed& sum = job.indexed;
-  int64_t last = sum.views.addresses[kDst] + (sum.keys[0].size - 1) * sum.keys[0].stride;
-  for (const auto& [size, strides] : sum.views.axes()) last += (size - 1) * strides[kDst];
-  return last >= job.span[1];
+const Variant& widest_for(Element element, int alignment, const AtomicSumThresholds& tuned) {
+  return *widest_adder(Family::kAtomicSum, element, std::min<double>(widest_word(alignment), tuned.widest_atomic_bytes),
+                       0);
+}
+
+// How many batches of terms a thread should take.
+double batches_for(const AtomicSumJob& job, const Indexed& part, const Variant& variant, bool is_sorted,
+                   const AtomicSumThresholds& tuned) {
+  const int along = term_axis(part);
+  const int64_t met = along < part.views.rank() ? part.views[along].size / part.keys[0].size : 0;
+  const int64_t batches = part.views.count() / (variant.block / variant.threads);
+  if (is_sorted) return batches / tuned.sorted_threads;
+  // A compare-and-swap is repeated for each thread that it meets, so there fewer threads are faster.
+  if (swaps(job.element)) return met;
+  // The cache does one atomic at a time on a line. With more terms for each thread, more rows are under way at once.
+  return met > 1 && (variant.vec == 1 || variant.block_b != 0) ? batches / tuned.crowded_threads : 1;
 }
 
 const Variant& adder_for(const AtomicSumJob& job, const Indexed& part, std::optional<int64_t> sorted_step,
                          const AtomicSumThresholds& tuned) {
-  const int word =
-      std::min<double>(widest_word(part.word_width() | sorted_step.value_or(0)), tuned.widest_atomic_bytes);
-  const Variant& widest = *widest_adder(Family::kAtomicSum, job.element, word, 0);
+  const Variant& widest = widest_for(job.element, part.word_width() | sorted_step.value_or(0), tuned);
   if (widest.vec > 1) return widest;
-  if (job.element.width == 2 && outgrows_span(job)) {
+  if (outgrows_span(job)) {
     return *cheapest(variants_of(Family::kAtomicSum, 2, 2), false, 0,
                      [&](const Variant& one) { return one.kind == widest.kind && one.vec == 1 ? one.block : kUnfit; });
   }
@@ -61,6 +71,17 @@ int term_axis(const Indexed& sum) {
   return std::ranges::find(axes, 0, [](const Lockstep::Axis& axis) { return axis.strides[kDst]; }) - axes.begin();
 }
 
+bool outgrows_span(const AtomicSumJob& job) {
+  const Indexed& sum = job.indexed;
+  int64_t last = sum.views.addresses[kDst] + (sum.keys[0].size - 1) * sum.keys[0].stride;
+  for (const auto& [size, strides] : sum.views.axes()) last += (size - 1) * strides[kDst];
+  return job.element.width == 2 && last >= job.span[1];
+}
+
+bool has_vector_atomics(const AtomicSumJob& job, const AtomicSumThresholds& tuned) {
+  return widest_for(job.element, job.indexed.word_width(), tuned).vec > 1;
+}
+
 bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t> sorted_step,
                     const AtomicSumThresholds& tuned, Plan& plan) {
   const Variant& variant = adder_for(job, part, sorted_step, tuned);
@@ -70,12 +91,9 @@ bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t
   for (int64_t& stride : views[0].strides) stride *= variant.vec;
   const auto parts = variant.block_b != 0 ? cut_into_parts(views, variant) : std::array<int32_t, 4>{};
   views.merge();
-  const int64_t count = views.count(), period = period_of(part);
-  // A compare-and-swap is repeated for each thread that it meets, so there fewer threads are faster.
-  const int along = term_axis(part);
-  const int64_t met = swaps(job.element) && along < views.rank() ? views[along].size / part.keys[0].size : 1;
-  const int64_t batches =
-      std::clamp<double>(sorted_step ? count / batch / tuned.sorted_threads : met, 1, kMostTermsOfThread / batch);
+  const int64_t count = views.count(), period = period_of(part, batch);
+  const int64_t batches = std::clamp<double>(batches_for(job, part, variant, sorted_step.has_value(), tuned), 1,
+                                             kMostTermsOfThread / batch);
   const int64_t threads = ceil_div(count, batches * batch * period) * period;
   plan.add(variant, ceil_div(threads, variant.threads),
            AtomicSumArguments{.dst = views.addresses[kDst],

@@ -11,6 +11,12 @@ int term_axis(const Indexed& sum);
 // Whether it is always added by compare-and-swap. See Note [Narrow atomics].
 inline bool swaps(Element element) { return element.width < 4 && element.kind != Kind::kBool && !element.is_float(); }
 
+// Whether some of the table lies where a 2-byte float has no neighbour to be added with, and so is swapped too.
+bool outgrows_span(const AtomicSumJob& job);
+
+// Whether one atomic can add several elements.
+bool has_vector_atomics(const AtomicSumJob& job, const AtomicSumThresholds& tuned);
+
 // It can run every job. With a `sorted_step`, the key holds sorted pairs, and the source moves so far by position.
 bool add_atomic_sum(const AtomicSumJob& job, Indexed part, std::optional<int64_t> sorted_step,
                     const AtomicSumThresholds& tuned, Plan& plan);

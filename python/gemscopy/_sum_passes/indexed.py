@@ -19,8 +19,9 @@ INDEX_PUTS = [aten.index_put.default, aten._unsafe_index_put.default]
 PRODUCTS = [aten.mm.default, aten.bmm.default, aten.addmm.default]
 # Beyond these the override holds rows in shared memory, or sorts. Otherwise its atomics are no faster than Inductor's.
 FEWEST_STAGED_TERMS, STAGED_ROWS, STAGED_ELEMENTS_PER_INDEX = 2**22, range(192, 8193), 4
-FEWEST_CROWDED_TERMS, LARGEST_CROWDED_TABLE = 2**18, 2048
-LEAST_SORTED_BYTES, LEAST_SORTED_ROW_BYTES = 160 * 2**20, 128
+LEAST_STAGED_TABLE = {2: 0, 4: 5 * 2**20}  # elements, by the bytes of each
+FEWEST_CROWDED_TERMS, LARGEST_CROWDED_TABLE = 2**18, 1024
+LEAST_SORTED_BYTES, LEAST_SORTED_ROW_BYTES, FEWEST_SORTED_INDICES = 160 * 2**20, 128, 2**13
 
 
 def _added_to(table: Any, op: Any, *arguments: Any) -> Any:
@@ -63,9 +64,11 @@ def _pays(table: Node, dim: int, count: int, terms: int, values: Node, index_is_
     if dim % value.dim() == value.dim() - 1:
         if sizes.hint(value.numel()) <= LARGEST_CROWDED_TABLE:
             return terms >= FEWEST_CROWDED_TERMS
-        return terms >= FEWEST_STAGED_TERMS and size in STAGED_ROWS and STAGED_ELEMENTS_PER_INDEX * count >= size
+        fits = size in STAGED_ROWS and STAGED_ELEMENTS_PER_INDEX * count >= size
+        return fits and terms >= FEWEST_STAGED_TERMS and terms // count * size >= LEAST_STAGED_TABLE[value.itemsize]
     has_rows = index_is_shared and sizes.hint(value.shape[-1]) * value.itemsize >= LEAST_SORTED_ROW_BYTES
-    return has_rows and terms * value.itemsize >= LEAST_SORTED_BYTES and _is_in_memory(values)
+    is_large = terms * value.itemsize >= LEAST_SORTED_BYTES and count >= FEWEST_SORTED_INDICES
+    return has_rows and is_large and _is_in_memory(values)
 
 
 def _replacement(node: Node, served: frozenset[str]) -> Callable[..., Any] | None:
