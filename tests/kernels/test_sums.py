@@ -268,3 +268,11 @@ def test_a_large_sum_by_plain_atomics_is_left_to_aten(name):
         with activity() as seen:
             jobs = [plan.job for plan in plans_of(call)]
         assert seen.fallbacks["not_faster"] == fallbacks and (fallbacks or "atomic_sum" in jobs)
+
+
+def test_a_transposed_source_is_staged_too():
+    """As in the gradient of DeBERTa's relative attention."""
+    table = torch.empty(32, 512, 512, dtype=torch.bfloat16)
+    index = torch.zeros(512, 512, dtype=torch.int64).expand_as(table)
+    (plan,) = plans_of(lambda: table.scatter_add_(2, index, torch.empty_like(table).mT))
+    assert "atomic_sum_staged" in plan.launches[-1].kernel

@@ -10,7 +10,6 @@ from gemscopy._check import comparison
 from gemscopy._inspect import activity
 from gemscopy._random_calls import NAMED, SERVED, TimedDraw, timed_call
 from gemscopy._testing import plans_of
-from support.backends import for_dry_runs
 from support.dispatcher import replaced_ops
 
 
@@ -56,7 +55,7 @@ def test_timed_calls_are_valid_and_served(name):
         draw = TimedDraw(seed, 2**13)
         call = timed_call(name, SERVED[name](draw), draw.make_buffers("cpu"))
         with activity() as seen:
-            plans += plans_of(for_dry_runs(call))
+            plans += plans_of(call)
         assert set(seen.fallbacks) <= {"not_faster"}
     assert plans
 

@@ -19,7 +19,7 @@ from gemscopy._random_calls import SERVED, Draw, TimedDraw, copying, timed_call
 from gemscopy._random_calls.host import host_call
 from gemscopy._random_calls.tensors import CASTABLE
 from gemscopy._testing import CHOICES, JOBS, THRESHOLDS, as_if_larger, explanation_of, plans_of, substituted
-from support.backends import for_dry_runs, on_kernels
+from support.backends import on_kernels
 from support.links import link_on, threads
 from support.tensors import has_kernel
 
@@ -178,9 +178,7 @@ def drawn_call(name, seed):
     """Nothing for a long list, which takes long and shows no more."""
     draw = TimedDraw(seed, 2**17)
     arguments = (copying.shift if name == "copy_.default" and seed % 4 == 0 else SERVED[name])(draw)
-    return (
-        for_dry_runs(timed_call(name, arguments, draw.make_buffers("cpu"))) if len(draw.buffers) < 40 else lambda: None
-    )
+    return timed_call(name, arguments, draw.make_buffers("cpu")) if len(draw.buffers) < 40 else lambda: None
 
 
 @functools.cache

@@ -34,21 +34,6 @@ def launches_go_to(handler):
     return substituted(interpreter=lambda launch: handler(launch.kernel, launch.programs, launch.arguments))
 
 
-def for_dry_runs(call):
-    """If we leave a call to aten, it may cast the indices by a copy that never runs, and then refuse them."""
-
-    def guarded():
-        with activity() as seen:
-            try:
-                return call()
-            except (RuntimeError, IndexError) as raised:
-                error = raised
-        if "not_faster" not in seen.fallbacks:
-            raise error
-
-    return guarded
-
-
 def storage_ranges(*tensors):
     storages = [tensor.untyped_storage() for tensor in tensors]
     return [(storage.data_ptr(), storage.data_ptr() + storage.nbytes()) for storage in storages]

@@ -74,7 +74,7 @@ Counted::~Counted() { is_counted = was_counted_; }
 
 ByAten::ByAten() : was_active_(std::exchange(is_by_aten, true)) {}
 ByAten::~ByAten() { is_by_aten = was_active_; }
-bool ByAten::is_active() { return is_by_aten; }
+bool ByAten::is_active() { return is_by_aten || (is_counted && Counted::keeps_nested_calls); }
 
 }  // namespace engine
 

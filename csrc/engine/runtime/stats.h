@@ -55,6 +55,9 @@ class Counted {
   Counted(const Counted&) = delete;
   ~Counted();
 
+  // Whether aten runs those calls itself. A dry run would leave it to read indices that were never copied.
+  static inline bool keeps_nested_calls = false;
+
  private:
   bool was_counted_;
 };

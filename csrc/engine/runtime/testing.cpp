@@ -130,6 +130,7 @@ void substitute(std::optional<Substitute> wanted) {
   substitution().executors.clear();
   executor_of = wanted ? substitute_executor_of : real_executor_of;
   is_on_host = substitute_is_on_host;
+  Counted::keeps_nested_calls = wanted && wanted->is_dry_run;
   substitution().wanted = std::move(wanted).value_or(Substitute{});
 }
 

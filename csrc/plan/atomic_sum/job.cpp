@@ -123,7 +123,7 @@ bool staging_pays(const AtomicSumJob& job, const AtomicSumThresholds& tuned) {
     return is_along_rows || (step != 0 && step <= kSectorBytes) ||
            (terms >= tuned.least_scattered_terms && !has_vector_atomics(job, tuned));
   }
-  if (!is_along_rows || step > tuned.longest_staged_step_bytes || outgrows_span(job)) return false;
+  if (!is_along_rows || outgrows_span(job)) return false;
   if (is_crowded(sum, tuned) && indices >= tuned.fewest_crowded_row_indices && terms >= tuned.least_crowded_row_terms)
     return true;
   // In the cache, the atomics for a short row share their requests.
