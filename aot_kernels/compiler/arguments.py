@@ -63,6 +63,18 @@ class Walks(Type):
     """See Note [Walking together]. Its length follows from the variant's rank and sides."""
 
 
+class LongWalk(Type):
+    """See Note [Long walks]. Its length follows from the variant's rank."""
+
+    scalar = "i64"
+
+
+class Mask(Type):
+    """Where a dense mask lies, and which of its bits count. kernels/compact.py names the values."""
+
+    scalar, count = "i64", 6
+
+
 class Keys(Type):
     """See Note [Keys]. There is one for each side of the variant after the second."""
 
@@ -142,6 +154,7 @@ def lay_out(declared: Declared, rank: int = 1, table_bytes: int = 0, sides: int 
     counts = {
         Walk: 4 * rank - 2,
         Walks: (sides + 2) * rank - 2,
+        LongWalk: 3 * rank - 2,
         Keys: Keys.values_per_key * (sides - 2),
         Rules: Rules.words_per_dim * rank,
     }

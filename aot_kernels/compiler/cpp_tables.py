@@ -33,7 +33,7 @@ def enumeration(name: str, members: tuple[str, ...]) -> str:
 
 
 def kinds_header() -> str:
-    kinds = ("UNSIGNED", "SIGNED", "BOOL", "FLOAT", "ALT_FLOAT")
+    kinds = ("UNSIGNED", "SIGNED", "BOOL", "FLOAT", "ALT_FLOAT", "SIGNS")
     return f"""{BANNER}#pragma once
 
 namespace gemscopy::layout {{

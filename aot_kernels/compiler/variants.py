@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from ..kernels import (
@@ -10,19 +10,23 @@ from ..kernels import (
     batch,
     box,
     casts,
+    compact,
     fill,
     gather,
     indexed,
     interleave,
+    jagged,
     masked,
     ordered_sum,
     ragged,
     remap,
     rows,
+    run_length,
     sort,
     staged,
     tile,
     tile_ragged,
+    triangle,
     window_sum,
     windows,
 )
@@ -62,6 +66,14 @@ KERNELS: dict[str, Any] = {
     "ordered_sum": ordered_sum.ordered_sum,
     "ordered_sum_long": ordered_sum.ordered_sum_long,
     "window_sum": window_sum.window_sum,
+    "count_mask": compact.count_mask,
+    "compact": compact.compact,
+    "coordinates": compact.coordinates,
+    "sum_counts": run_length.sum_counts,
+    "run_length": run_length.run_length,
+    "triangle": triangle.triangle,
+    "triangle_dense": triangle.triangle_dense,
+    "jagged": jagged.jagged,
 }
 WIDTHS = (1, 2, 4, 8)
 DEEPEST_RANK = 30  # a launch has fewer than 2^30 elements, and each dimension at least 2
@@ -154,6 +166,12 @@ class Variant:
             "ordered_sum": (max(self.dst * self.vec, 8), self.dst * self.vec),
             "ordered_sum_long": (max(self.dst * self.vec, 8), self.dst),
             "window_sum": (self.dst * self.vec, self.dst * self.vec),
+            "count_mask": (16, 8),
+            "compact": (16, self.dst),
+            "coordinates": (16, 8),
+            "triangle_dense": (16, 16),
+            "run_length": (8, self.dst),
+            "jagged": (max(self.dst, 4), self.dst),
         }.get(self.family, element)
 
 
@@ -292,8 +310,44 @@ def _sums() -> Iterator[Variant]:
     yield Variant("segments", 1024, 256, 8, 8)
 
 
+def _counted() -> Iterator[Variant]:
+    """A thread has a word of flags, so a block is 32 times the threads."""
+    yield Variant("count_mask", 8192, 256)
+    for width, rank in product((*WIDTHS, 16), (1, 6)):
+        yield Variant("compact", 8192, 256, width, width, rank=rank)
+    yield Variant("coordinates", 8192, 256, 8, 8, rank=8)
+    yield Variant("sum_counts", 2048, 256, 8, 8)
+    for width in (4, 8):
+        yield Variant("run_length", 8192, 256, width, width)
+
+
+def _triangles() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        yield Variant("triangle", 512 if width < 8 else 256, 128, width, width, rank=6, sides=4)
+    yield Variant("triangle_dense", 512, 128)
+
+
+def _jagged() -> Iterator[Variant]:
+    for width in (*WIDTHS, 16):
+        yield Variant("jagged", 1024 if width < 8 else 512, 128, width, width)
+
+
+GROUPS = (
+    _rows,
+    _transposes,
+    _gathers,
+    _fills,
+    _batches,
+    _remaps,
+    _indexed,
+    _masked,
+    _sums,
+    _counted,
+    _triangles,
+    _jagged,
+)
 # The planner looks variants up by family and widths, and takes the first of those that cost the same.
 VARIANTS = sorted(
-    [*_rows(), *_transposes(), *_gathers(), *_fills(), *_batches(), *_remaps(), *_indexed(), *_masked(), *_sums()],
+    chain(*(each() for each in GROUPS)),
     key=lambda variant: (list(KERNELS).index(variant.family), variant.src, variant.dst, variant.rank),
 )

@@ -84,3 +84,26 @@ def grid_position(group, columns):
     rest, row = quotient_and_remainder(tl.program_id(0), group)
     rest, column = quotient_and_remainder(rest, columns)
     return rest * group[0] + row, column
+
+
+# Note [Long walks]
+# A walk of one side for indices of 64 bits, whose work need not be cut into parts: the innermost stride, and then
+# (magic, shift, step) for each further dimension, as in Note [Walking together].
+@triton.jit
+def long_quotient(index, dims, AT: tl.constexpr):
+    return (tl.umulhi((2 * index).to(tl.uint64), dims[AT].to(tl.uint64)) >> dims[AT + 1].to(tl.uint64)).to(tl.int64)
+
+
+@triton.jit
+def long_walk(indices, dims):
+    offsets = ()
+    for i in tl.static_range(len(indices)):
+        offsets += (indices[i] * dims[0],)
+    for d in tl.static_range(1, len(dims), 3):
+        if dims[d] != 0:
+            quotients, further = (), ()
+            for i in tl.static_range(len(indices)):
+                quotients += (long_quotient(indices[i], dims, d),)
+                further += (offsets[i] + quotients[i] * dims[d + 2],)
+            indices, offsets = quotients, further
+    return offsets

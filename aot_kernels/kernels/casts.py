@@ -12,6 +12,9 @@ SIGNED = tl.constexpr(1)
 BOOL = tl.constexpr(2)
 FLOAT = tl.constexpr(3)  # e5m2, f16, f32, f64
 ALT_FLOAT = tl.constexpr(4)  # e4m3fn, bf16
+# In the source's place, this says that both dtypes are one, and that only signs change. In the destination's place,
+# bit 0 then stands for the element's top bit, and bit 1 for that of its lower half, a complex number's real part.
+SIGNS = tl.constexpr(5)
 KIND_BITS = tl.constexpr(3)
 KIND_MASK = tl.constexpr(0b111)
 
@@ -155,7 +158,10 @@ def convert(bits, casting, SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.conste
         result = bits
     else:
         src_kind, dst_kind = kinds(casting[0])
-        if src_kind >= FLOAT:
+        if SRC == DST and SRC > 1 and src_kind == SIGNS:
+            flips = (dst_kind & 1).to(bits.dtype) << (8 * SRC - 1) | (dst_kind >> 1).to(bits.dtype) << (4 * SRC - 1)
+            result = bits ^ flips
+        elif src_kind >= FLOAT:
             result = encode(decode_float(bits, src_kind, SRC), dst_kind, casting[1], DST, MODE)
         elif SRC == 8 and src_kind == UNSIGNED:
             result = encode(bits, dst_kind, casting[1], DST, MODE)

@@ -305,3 +305,21 @@ def store_shared_words(address, words):
         is_pure=False,
         pack=1,
     )
+
+
+@triton.jit
+def count_ones(bits):
+    return tl.inline_asm_elementwise("popc.b32 $0, $1;", "=r,r", [bits], tl.int32, is_pure=True, pack=1)
+
+
+@triton.jit
+def take_highest_one(bits):
+    """Its place, or -1 if there is none, and the other bits."""
+    return tl.inline_asm_elementwise(
+        "{ .reg .b32 one; bfind.u32 $0, $2; shl.b32 one, 1, $0; xor.b32 $1, $2, one; }",
+        "=&r,=r,r",
+        [bits],
+        (tl.int32, tl.uint32),
+        is_pure=True,
+        pack=1,
+    )

@@ -76,3 +76,13 @@ def wall_times(contenders: Mapping[str, Callable[[], object]], calls: int, round
             torch.cuda.synchronize()
             times[name].append((time.perf_counter() - start) * 1e6 / calls)
     return {name: statistics.median(measured[1:]) for name, measured in times.items()}
+
+
+def rotating_wall_times(
+    call: Callable[..., object], arguments: list[Any], make: Callable[[], list[Any]], moved_bytes: int
+) -> dict[str, float]:
+    """For a large call that waits or has several kernels: the floor's, and its own with the override off and on."""
+    sets = itertools.cycle([arguments, *(make() for _ in range(set_count(moved_bytes) - 1))])
+    times = {"floor": floor_time(moved_bytes)} | wall_times({"aten": lambda: call(*next(sets))}, FEWEST_CALLS, 3)
+    with gemscopy.override():
+        return times | wall_times({"gemscopy": lambda: call(*next(sets))}, FEWEST_CALLS, 3)

@@ -1,7 +1,6 @@
 """The gradients of data movement, override off and on. The time is the wall's, as many are several kernels."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,10 +13,9 @@ import gemscopy
 from ..cases.calls import Case, resizer
 from ..cases.sums import ATOMIC, ORDERED, WINDOW, summed_bytes
 from ..harness.results import Benchmark, Result, kernels_run_by, require_same_bits
-from ..harness.timing import FEWEST_CALLS, floor_time, set_count, wall_times
+from ..harness.timing import rotating_wall_times
 
 GROUPS = {"atomic sums": ATOMIC, "ordered sums": ORDERED, "window sums": WINDOW}
-ROUNDS = 3
 ERROR_SLACK = 1.1  # aten's own error changes from run to run
 
 
@@ -42,10 +40,7 @@ def time_sum(group: str, name: str, case: Case, seed: int | None) -> Result:
     arguments = make()
     kernels = _check(name, call, arguments, is_order_fixed=case not in ATOMIC.values() and "pad" not in name)
     moved = summed_bytes(arguments, call(*arguments))
-    sets = itertools.cycle([arguments, *(make() for _ in range(set_count(moved) - 1))])
-    times = {"floor": floor_time(moved)} | wall_times({"aten": lambda: call(*next(sets))}, FEWEST_CALLS, ROUNDS)
-    with gemscopy.override():
-        times |= wall_times({"gemscopy": lambda: call(*next(sets))}, FEWEST_CALLS, ROUNDS)
+    times = rotating_wall_times(call, arguments, make, moved)
     return Result(group, name, times, {"bytes": moved, "kernels": kernels})
 
 

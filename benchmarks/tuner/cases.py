@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from gemscopy._check.outcome import watched
 from gemscopy._random_calls import SERVED, TimedDraw, copying, timed_call
 from gemscopy._random_calls.host import host_call
 from gemscopy._testing import plans_of
@@ -30,7 +31,13 @@ class Case:
     name: str
     calls: list[Call]  # the same, on several sets of buffers
     buffers: list[Tensor]  # of the first
-    is_on_link: bool
+    waits: bool  # for the GPU
+
+
+def _waits(call: Call) -> bool:
+    with watched("cuda") as seen:
+        call()
+    return any("synchronizing" in text for _, text in seen.warnings)
 
 
 def draw_case(kind: str, seed: int, most_elements: int) -> Case:
@@ -43,7 +50,8 @@ def draw_case(kind: str, seed: int, most_elements: int) -> Case:
         arguments, sets = generator(draw), [draw.make_buffers("cuda")]
         count = min(set_count(sum(buffer.nbytes for buffer in sets[0])), MOST_BUFFERS // len(sets[0]))
         sets += [[buffer.clone() for buffer in sets[0]] for _ in range(count - 1)]
-    return Case(f"{kind}, seed {seed}", [timed_call(op, arguments, buffers) for buffers in sets], sets[0], kind == HOST)
+    calls = [timed_call(op, arguments, buffers) for buffers in sets]
+    return Case(f"{kind}, seed {seed}", calls, sets[0], kind == HOST or _waits(calls[0]))
 
 
 def jobs_of(case: Case) -> set[str]:

@@ -50,7 +50,7 @@ def _outcome(case: Case, before: list[Tensor]) -> list[Tensor]:
 
 
 def _time(case: Case) -> float:
-    if case.is_on_link:
+    if case.waits:  # so no graph can capture it
         return statistics.median(wall_time(case.calls[0]) for _ in range(WALL_ROUNDS))
     return device_time(Call.__call__, [[call] for call in case.calls])
 

@@ -41,6 +41,8 @@ const std::map<std::string_view, std::string_view> kServedThrough{
     {"embedding_bag", "_embedding_bag_dense_backward"},
     {"take_along_dim", "gather"},
     {"one_hot", "scatter_"},
+    {"argwhere", "nonzero"},
+    {"to_padded_tensor", "_jagged_to_padded_dense_forward"},
 };
 
 // What all of an op's forms and spellings have in common: "torch.ops.aten.Masked_Fill_.Scalar" gives "masked_fill".

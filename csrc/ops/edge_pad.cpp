@@ -7,7 +7,7 @@
 #include <ATen/ops/replication_pad2d_ops.h>
 #include <ATen/ops/replication_pad3d_ops.h>
 
-#include "ops/common/declaration.h"
+#include "ops/common/forms.h"
 
 namespace gemscopy::ops {
 namespace {
@@ -40,6 +40,9 @@ struct EdgePad {
     return remap_obstacle(job);
   }
 
+  Geometry result() const { return {job.sizes, job.strides}; }
+  void write(const Tensor& dst) const { job.write(dst); }
+
   Tensor run() const {
     Tensor result = job.run();
     if (edge == Rule::kReflect && rank == 2) bump_as_nested_op(result);  // for aten's resize_
@@ -54,10 +57,16 @@ struct Pad : EdgePad {
       : EdgePad{RemapBuilder(self), C10_AS_INTARRAYREF_SLOW(pad), kRank, kEdge} {}
 };
 
+template <class Op, int kRank, Rule::Edge kEdge>
+using PadOut = IntoLikeResult<Pad<Op, kRank, kEdge>, Op>;
+
 using namespace at::_ops;
-GEMSCOPY_OPS(Pad<reflection_pad1d, 1, Rule::kReflect>, Pad<replication_pad1d, 1, Rule::kReplicate>,
-             Pad<reflection_pad2d, 2, Rule::kReflect>, Pad<replication_pad2d, 2, Rule::kReplicate>,
-             Pad<reflection_pad3d, 3, Rule::kReflect>, Pad<replication_pad3d, 3, Rule::kReplicate>);
+GEMSCOPY_OPS(Pad<reflection_pad1d, 1, Rule::kReflect>, PadOut<reflection_pad1d_out, 1, Rule::kReflect>,
+             Pad<replication_pad1d, 1, Rule::kReplicate>, PadOut<replication_pad1d_out, 1, Rule::kReplicate>,
+             Pad<reflection_pad2d, 2, Rule::kReflect>, PadOut<reflection_pad2d_out, 2, Rule::kReflect>,
+             Pad<replication_pad2d, 2, Rule::kReplicate>, PadOut<replication_pad2d_out, 2, Rule::kReplicate>,
+             Pad<reflection_pad3d, 3, Rule::kReflect>, PadOut<reflection_pad3d_out, 3, Rule::kReflect>,
+             Pad<replication_pad3d, 3, Rule::kReplicate>, PadOut<replication_pad3d_out, 3, Rule::kReplicate>);
 
 }  // namespace
 }  // namespace gemscopy::ops

@@ -45,7 +45,7 @@ std::string explain_in_full(const Tensor& dst, const Tensor& src) {
     const HostCopier copier(dst, src, /*non_blocking=*/false, HostCopier::kNamedOp);
     return copier.obstacle() ? falls_back(*copier.obstacle()) : copier.explain();
   }
-  const Obstacle obstacle = copy_obstacle(dst, src);
+  const Obstacle obstacle = lazy_copy_obstacle(dst, src);
   if (obstacle == Reason::kCrossDevice) return falls_back(*obstacle);
   const Operand to(dst), from(src);
   const CopyBuilder copy{to, from, written, read};

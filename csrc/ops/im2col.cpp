@@ -1,9 +1,10 @@
 // im2col, which is torch.nn.functional.unfold, under the override alone.
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/im2col_ops.h>
+#include <c10/util/strides.h>
 
 #include "engine/jobs/windows.h"
-#include "ops/common/declaration.h"
+#include "ops/common/forms.h"
 
 namespace gemscopy::ops {
 namespace {
@@ -14,8 +15,12 @@ struct Im2col {
   using Aten = at::_ops::im2col;
   const Tensor& self;
   at::IntArrayRef taps, dilation, padding, stride;
-  at::DimVector sizes{};
-  std::optional<WindowsBuilder> job{};
+  at::DimVector sizes;
+  std::optional<WindowsBuilder> job;
+
+  Im2col(const Tensor& self, at::IntArrayRef taps, at::IntArrayRef dilation, at::IntArrayRef padding,
+         at::IntArrayRef stride)
+      : self(self), taps(taps), dilation(dilation), padding(padding), stride(stride) {}
 
   Slide slide(int axis) const {
     return {taps[axis], stride[axis], dilation[axis], padding[axis], self.size(axis - 2), 0};
@@ -42,15 +47,26 @@ struct Im2col {
     return job.emplace(self, x, y).obstacle();
   }
 
+  Geometry result() const { return {sizes, c10::contiguous_strides(sizes)}; }
+  void write(const Tensor& dst) const { job->write(dst); }
+
   Tensor run() const {
-    Tensor result = job->run(sizes);
+    Tensor result = allocate(sizes, self.scalar_type(), self.device());
+    write(result);
     const bool was_resized = self.dim() == 4 || self.size(0) != 1 || self.sizes().slice(1) != at::IntArrayRef(sizes);
     if (was_resized) bump_as_nested_op(result);  // aten starts from a tensor like the input
     return result;
   }
 };
 
-GEMSCOPY_OPS(Im2col);
+// Without a batch, aten resizes `out` to have one, and returns a view.
+struct Im2colOut : IntoLikeResult<Im2col, at::_ops::im2col_out> {
+  using IntoLikeResult::IntoLikeResult;
+
+  Route route() { return self.dim() == 3 ? Reason::kLayout : IntoLikeResult::route(); }
+};
+
+GEMSCOPY_OPS(Im2col, Im2colOut);
 
 }  // namespace
 }  // namespace gemscopy::ops

@@ -1,4 +1,4 @@
-// x[i], x[i] = v and the gradient of x[i], with tensors of integers, under the override alone.
+// x[i], x[i] = v and the gradient of x[i], with tensors of integers and masks, under the override alone.
 #include <ATen/Context.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/TensorUtils.h>
@@ -7,6 +7,7 @@
 #include <ATen/ops/index_ops.h>
 #include <c10/util/strides.h>
 
+#include "engine/jobs/compact.h"
 #include "engine/jobs/ordered_sum.h"
 #include "engine/jobs/source.h"
 #include "layout/overlap.h"
@@ -19,39 +20,68 @@ namespace {
 
 using Indices = c10::List<std::optional<Tensor>>;
 
-bool takes(at::ScalarType dtype) { return is_number(dtype) && !c10::isBarebonesUnsignedType(dtype); }
-
 // The indices broadcast to one shape. It takes the place of the dimensions that they index or, if those are not
-// adjacent, comes first.
+// adjacent, comes first. A mask stands for the coordinates of what it selects, so with one the shape is known late.
 struct Subscript : Body {
   IndexedBuilder job;
   at::DimVector shape;
   int64_t place = 0;
   Obstacle obstacle;
+  c10::SmallVector<Tensor, 2> given_indices;
+  int masks = 0;
+  std::optional<CompactBuilder> lone_mask;  // which needs no coordinates
 
+  // A mask has a key for each of its dimensions, of which only the first holds it.
   Subscript(const Tensor& self, const Indices& indices) : Body(self) {
-    TORCH_CHECK(std::ssize(indices) <= self.dim());
     job.wraps = true;
-    read.push_back({&self});
-    for (size_t dim = 0; dim < indices.size(); ++dim) {
-      if (std::optional<Tensor> index = indices.get(dim); index && index->defined()) {
-        job.keys.push_back({*std::move(index), {}, static_cast<int64_t>(dim)});
-      }
+    int64_t dim = 0;
+    for (size_t i = 0; i < indices.size() && !obstacle; ++i, ++dim) {
+      const std::optional<Tensor> index = indices.get(i);
+      if (!index || !index->defined()) continue;
+      job.keys.push_back({given_indices.emplace_back(*index), {}, dim});
+      if ((obstacle = index_obstacle(*index)) || index->scalar_type() != at::kBool) continue;
+      TORCH_CHECK(dim + index->dim() <= self.dim() && self.sizes().slice(dim, index->dim()) == index->sizes());
+      for (int64_t d = 1; d < index->dim(); ++d) job.keys.push_back({{}, {}, ++dim});
+      ++masks;
     }
-    TORCH_CHECK(!job.keys.empty());
-    for (const IndexedBuilder::Key& key : job.keys) {
-      if ((obstacle = index_obstacle(key.index))) return;
-      if (key.index.device() == self.device()) read.push_back({&key.index});
-      shape = at::infer_size_dimvector(shape, key.index.sizes());
+    if (obstacle) return;
+    TORCH_CHECK(dim <= self.dim() && !job.keys.empty());
+    read.push_back({&self});
+    for (const Tensor& index : given_indices) {
+      if (index.device() == self.device()) read.push_back({&index});
     }
     if (job.keys.size() > layout::Indexed::kMostKeys) obstacle = Reason::kLayout;
     if (job.keys.back().dim - job.keys[0].dim < std::ssize(job.keys)) place = job.keys[0].dim;
-    for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    is_sized_late = masks != 0;
+    if (!is_sized_late) lay_out(broadcast_shape());
+  }
+
+  // aten warns of a mask of bytes, and finds the coordinates of one on the host there.
+  Obstacle index_obstacle(const Tensor& index) const {
+    if (const Obstacle found = kind_obstacle(index)) return found;
+    if (is_one_of<at::kBool, at::kByte>(index.scalar_type())) {
+      if (index.scalar_type() == at::kByte || index.device() != like.device() || index.dim() == 0)
+        return Reason::kMaskIndex;
+    } else if (!is_index_dtype(index) || !(index.is_cpu() || index.device() == like.device())) {
+      return Reason::kInvalid;
+    }
+    return element_obstacle(index, index);
+  }
+
+  at::DimVector broadcast_shape() const {
+    at::DimVector found;
+    for (const IndexedBuilder::Key& key : job.keys) found = at::infer_size_dimvector(found, key.index.sizes());
+    return found;
+  }
+
+  void lay_out(at::IntArrayRef of_indices) {
+    shape = of_indices;
+    for (int64_t dim = 0; dim < like.dim(); ++dim) {
       if (std::ranges::count(job.keys, dim, &IndexedBuilder::Key::dim) != 0) {
-        TORCH_CHECK(self.size(dim) != 0 || c10::multiply_integers(shape) == 0);
+        TORCH_CHECK(like.size(dim) != 0 || c10::multiply_integers(shape) == 0);
       } else {
-        job.sizes.push_back(self.size(dim));
-        job.table_strides.push_back(self.stride(dim));
+        job.sizes.push_back(like.size(dim));
+        job.table_strides.push_back(like.stride(dim));
       }
     }
     job.sizes.insert(job.sizes.begin() + place, shape.begin(), shape.end());
@@ -59,11 +89,28 @@ struct Subscript : Body {
     TORCH_CHECK(std::ssize(job.sizes) <= kMostDimsInAten);
   }
 
-  Obstacle index_obstacle(const Tensor& index) const {
-    if (const Obstacle found = kind_obstacle(index)) return found;
-    if (is_one_of<at::kBool, at::kByte>(index.scalar_type())) return Reason::kMaskIndex;
-    if (!is_index_dtype(index) || !(index.is_cpu() || index.device() == like.device())) return Reason::kInvalid;
-    return element_obstacle(index, index);
+  Route route_with_masks(bool takes_dtype) const {
+    return like.numel() == 0 ? Route::in_parts_if(true) : route_to_count(route_if(takes_dtype));
+  }
+
+  // Waits for each mask, as aten does. If the counts do not fit the other indices, aten says so.
+  void count_masks(bool may_stay_lone) {
+    if (may_stay_lone && given_indices.size() == 1) return lay_out(lone_mask.emplace(given_indices[0]).count());
+    for (auto key = job.keys.begin(); key != job.keys.end();) {
+      if (key->index.scalar_type() != at::kBool) {
+        ++key;
+        continue;
+      }
+      CompactBuilder mask(key->index);
+      const int64_t count = mask.count();
+      const Tensor list = mask.coordinates();
+      for (int64_t d = 0; d < list.size(1); ++d) key++->index = Operand(list, count, 1, d * count).as_tensor();
+    }
+    try {
+      lay_out(broadcast_shape());
+    } catch (const c10::Error&) {
+      throw Declined{Reason::kInvalid};
+    }
   }
 
   // Uploads what lies on the host, and gives each index the strides of a view of it in the job's shape.
@@ -82,23 +129,35 @@ struct Subscript : Body {
 struct Index : Subscript {
   Index(const Tensor& self, const Indices& indices) : Subscript(self, indices) { sizes = job.sizes; }
 
-  Route route() const { return obstacle ? obstacle : route_if(takes(dtype)); }
+  Route route() const {
+    if (obstacle) return obstacle;
+    return is_sized_late ? route_with_masks(is_indexed_dtype(dtype)) : route_if(is_indexed_dtype(dtype));
+  }
 
   // The index as aten's kernel gets it: expanded, widened to int64, and reshaped to the result's rank.
-  Geometry seen_by_aten(const Tensor& index) const {
-    Geometry seen(index);
+  Geometry seen_by_aten(Geometry seen, at::ScalarType index_dtype) const {
     if (seen.sizes != shape) seen = {shape, at::inferExpandGeometry_dimvector(seen.sizes, seen.strides, shape).strides};
-    if (index.scalar_type() == at::kInt && !seen.is_dense())
-      seen = {shape, at::infer_dense_strides(shape, seen.strides)};
+    if (index_dtype == at::kInt && !seen.is_dense()) seen = {shape, at::infer_dense_strides(shape, seen.strides)};
     at::DimVector padded(sizes.size(), 1);
     std::ranges::copy(shape, padded.begin() + place);
     return {padded, *at::detail::computeStride(seen.sizes, seen.strides, padded)};
   }
 
   void prepare() {
-    Subscript::prepare();
+    if (is_sized_late) count_masks(/*may_stay_lone=*/true);
+    sizes = job.sizes;
     c10::SmallVector<Geometry, 3> operands{{job.sizes, job.table_strides}};
-    for (const IndexedBuilder::Key& key : job.keys) operands.push_back(seen_by_aten(key.index));
+    if (lone_mask) {
+      operands.push_back(seen_by_aten({shape, 1}, at::kLong));
+      strides = elementwise_strides(sizes, operands);
+      const bool keeps_strides = given != nullptr && given->sizes() == at::IntArrayRef(sizes);
+      const at::DimVector dense = strides.empty() ? c10::contiguous_strides(sizes) : strides;
+      return lone_mask->aim({like, place}, keeps_strides ? given->strides() : at::IntArrayRef(dense),
+                            /*is_select=*/true);
+    }
+    Subscript::prepare();
+    for (const IndexedBuilder::Key& key : job.keys)
+      operands.push_back(seen_by_aten(Geometry(key.index), key.index.scalar_type()));
     const auto indices = std::span(operands).subspan(1);
     // On a GPU, aten makes indices contiguous unless they all have the same strides.
     if (std::ranges::count(indices, indices[0].strides, &Geometry::strides) != std::ssize(indices)) {
@@ -109,7 +168,10 @@ struct Index : Subscript {
     strides = elementwise_strides(sizes, operands);
   }
 
-  void write(const Tensor& dst) const { job.look_up(dst, like); }
+  void write(const Tensor& dst) const {
+    if (lone_mask) return lone_mask->move(dst, dst.strides());
+    if (dst.numel() != 0) job.look_up(dst, like);
+  }
 };
 
 struct IndexPut : Subscript {
@@ -119,33 +181,42 @@ struct IndexPut : Subscript {
   IndexPut(const Tensor& self, const Indices& indices, const Tensor& values, bool accumulate, bool /*unsafe*/)
       : Subscript(self, indices), values(values), accumulates(accumulate) {
     sizes = self.sizes();
+    if (obstacle) return;
     read[0].may_be_result = true;
     if (values.device() == self.device()) read.push_back({&values});
   }
 
   // aten hands `x[mask] = 0` to masked_fill_.
   bool is_masked_fill() const {
-    return !accumulates && obstacle == Reason::kMaskIndex && job.keys.size() == 1 &&
-           job.keys[0].index.device() == like.device() && values.is_cpu() && values.numel() == 1;
+    const Tensor& index = given_indices[0];
+    return !accumulates && given_indices.size() == 1 && is_one_of<at::kBool, at::kByte>(index.scalar_type()) &&
+           index.device() == like.device() && values.is_cpu() && values.numel() == 1;
   }
 
   Route route() const {
-    if (obstacle) return is_masked_fill() ? Route::in_parts_if(true) : obstacle;
+    if (obstacle != Reason::kTensorKind && is_masked_fill()) return Route::in_parts_if(true);
+    if (obstacle) return obstacle;
     const bool is_reachable = values.device() == like.device() || values.dim() == 0;
-    if (!is_reachable || values.dtype() != like.dtype() || !at::is_expandable_to(values.sizes(), job.sizes)) {
-      return Reason::kInvalid;
-    }
+    if (!is_reachable || values.dtype() != like.dtype() || !(is_sized_late || fits_values())) return Reason::kInvalid;
     if (!accumulates && values.numel() > 1 && at::globalContext().deterministicAlgorithms())
       return Reason::kDeterministic;
-    if (c10::multiply_integers(job.sizes) == 0) return Route::in_parts_if(true);
-    if (!accumulates) return route_if(takes(dtype));
-    const Route route = route_if(summed_element(dtype).has_value());
-    return route.obstacle || route.is_in_parts ? route : sum_obstacle();
+    if (!is_sized_late && c10::multiply_integers(job.sizes) == 0) return Route::in_parts_if(true);
+    const bool takes_dtype = accumulates ? summed_element(dtype).has_value() : is_indexed_dtype(dtype);
+    const Route route = is_sized_late ? route_with_masks(takes_dtype) : route_if(takes_dtype);
+    return route.obstacle || route.is_in_parts || !accumulates ? route : sum_obstacle();
+  }
+
+  bool fits_values() const { return at::is_expandable_to(values.sizes(), job.sizes); }
+
+  void prepare() {
+    if (is_sized_late) count_masks(/*may_stay_lone=*/!accumulates);
+    if (is_sized_late && !fits_values()) throw Declined{Reason::kInvalid};
+    if (!lone_mask) Subscript::prepare();
   }
 
   Obstacle sum_obstacle() const {
     for (const auto& [index, _, dim] : job.keys) {
-      if (index.device() == like.device()) continue;
+      if (!index.defined() || index.device() == like.device()) continue;
       const auto [least, greatest] = at::aminmax(index);  // on the host, a bad one is aten's error and no assert
       TORCH_CHECK(least.item<int64_t>() >= -like.size(dim) && greatest.item<int64_t>() < like.size(dim));
     }
@@ -159,7 +230,14 @@ struct IndexPut : Subscript {
     return slice == 1 ? layout::Order::kByLanes : slice <= 32 ? layout::Order::kTermsFirst : layout::Order::kOneByOne;
   }
 
-  void write(const Tensor& dst) const {
+  void write(const Tensor& dst) {
+    if (lone_mask) {
+      const Tensor src = values.to(dst.device());
+      const auto packed = at::inferExpandGeometry_dimvector(src.sizes(), src.strides(), job.sizes).strides;
+      lone_mask->aim({dst, place}, packed, /*is_select=*/false);
+      return lone_mask->move(src, packed);
+    }
+    if (c10::multiply_integers(job.sizes) == 0) return;
     if (accumulates) {
       const OrderedSumBuilder sum{.indexed = job, .first_dim = place, .dims = std::ssize(shape), .order = order()};
       return sum.run(dst, values.device() == dst.device() ? values : values.to(dst.device()));

@@ -6,7 +6,7 @@
 #include <ATen/ops/upsample_nearest2d_ops.h>
 #include <ATen/ops/upsample_nearest3d_ops.h>
 
-#include "ops/common/declaration.h"
+#include "ops/common/forms.h"
 
 namespace gemscopy::ops {
 namespace {
@@ -41,6 +41,9 @@ struct Nearest {
     return remap_obstacle(job);
   }
 
+  Geometry result() const { return {job.sizes, job.strides}; }
+  void write(const Tensor& dst) const { job.write(dst); }
+
   Tensor run() const {
     Tensor result = job.run();
     // aten copies from a contiguous result, unless its kernel for channels-last images runs.
@@ -57,10 +60,16 @@ struct Upsample : Nearest {
       : Nearest{RemapBuilder(self), C10_AS_INTARRAYREF_SLOW(sizes), {factors...}, kIsExact} {}
 };
 
+template <class Op, bool kIsExact>
+using UpsampleOut = IntoLikeResult<Upsample<Op, kIsExact>, Op>;
+
 using namespace at::_ops;
-GEMSCOPY_OPS(Upsample<upsample_nearest1d, false>, Upsample<_upsample_nearest_exact1d, true>,
-             Upsample<upsample_nearest2d, false>, Upsample<_upsample_nearest_exact2d, true>,
-             Upsample<upsample_nearest3d, false>, Upsample<_upsample_nearest_exact3d, true>);
+GEMSCOPY_OPS(Upsample<upsample_nearest1d, false>, UpsampleOut<upsample_nearest1d_out, false>,
+             Upsample<_upsample_nearest_exact1d, true>, UpsampleOut<_upsample_nearest_exact1d_out, true>,
+             Upsample<upsample_nearest2d, false>, UpsampleOut<upsample_nearest2d_out, false>,
+             Upsample<_upsample_nearest_exact2d, true>, UpsampleOut<_upsample_nearest_exact2d_out, true>,
+             Upsample<upsample_nearest3d, false>, UpsampleOut<upsample_nearest3d_out, false>,
+             Upsample<_upsample_nearest_exact3d, true>, UpsampleOut<_upsample_nearest_exact3d_out, true>);
 
 }  // namespace
 }  // namespace gemscopy::ops

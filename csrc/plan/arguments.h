@@ -8,6 +8,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "layout/compact.h"
 #include "layout/indexed.h"
 #include "layout/ordered_sum.h"
 #include "layout/remap.h"
@@ -156,6 +157,39 @@ struct Walks {
   int sides;
 };
 
+inline void write_wide(std::initializer_list<uint64_t> values, Words words) {
+  std::memcpy(words.data(), values.begin(), values.size() * sizeof(uint64_t));
+}
+
+// See Note [Long walks]. It follows the first side, and steps may wrap.
+struct LongWalk {
+  LongWalk(std::span<const Lockstep::Axis> axes) : axes(axes) {}
+
+  void write(Words words) const {
+    if (6 * axes.size() - 4 > words.size()) throw std::logic_error("gemscopy: the planner gave a kernel too many axes");
+    write_wide({static_cast<uint64_t>(axes[0].strides[0])}, words);
+    for (size_t i = 1; i < axes.size(); ++i) {
+      const uint64_t size = axes[i - 1].size, shift = std::bit_width(2 * size - 1) - 1;
+      const auto magic = static_cast<uint64_t>(((__uint128_t{1} << (64 + shift)) + 2 * size - 1) / (2 * size));
+      write_wide({magic, shift, axes[i].strides[0] - size * axes[i - 1].strides[0]}, words.subspan(6 * i - 4));
+    }
+  }
+
+  std::span<const Lockstep::Axis> axes;
+};
+
+struct Mask {
+  Mask(const DenseMask& mask) : mask(mask) {}
+
+  void write(Words words) const {
+    const uint64_t width = mask.width, begin = mask.address % kVectorBytes, log_width = std::countr_zero(width);
+    const uint64_t firsts = UINT32_MAX / ((uint64_t{1} << width) - 1);
+    write_wide({mask.address - begin, begin, begin + mask.count * width, log_width, mask.significant, firsts}, words);
+  }
+
+  const DenseMask& mask;
+};
+
 // See Note [Keys].
 struct Keys {
   Keys(const Indexed& job) : job(job) {}
@@ -238,11 +272,9 @@ struct Terms {
   void write(Words words) const {
     const auto wide = [](auto value) { return static_cast<uint64_t>(value); };
     const Bags& bags = sum.bags;
-    const uint64_t values[] = {bags.of_terms,   wide(bags.width),   wide(bags.count),
-                               bags.sizes,      bags.weights,       wide(bags.weight_step),
-                               pairs,           wide(sum.dst_step), wide(sum.src_step),
-                               wide(sum.order), sum.new_bytes != 0, sum.by_frequency};
-    std::memcpy(words.data(), values, sizeof(values));
+    write_wide({bags.of_terms, wide(bags.width), wide(bags.count), bags.sizes, bags.weights, wide(bags.weight_step),
+                pairs, wide(sum.dst_step), wide(sum.src_step), wide(sum.order), sum.new_bytes != 0, sum.by_frequency},
+               words);
   }
 
   const OrderedSum& sum;

@@ -2,17 +2,21 @@
 #pragma once
 
 #include "plan/atomic_sum/job.h"
+#include "plan/compact/job.h"
 #include "plan/concat/job.h"
 #include "plan/copy/job.h"
 #include "plan/fill/job.h"
 #include "plan/host/job.h"
 #include "plan/host/list_job.h"
 #include "plan/indexed/job.h"
+#include "plan/jagged/job.h"
 #include "plan/list/job.h"
 #include "plan/masked/job.h"
 #include "plan/ordered_sum/job.h"
 #include "plan/overlap/job.h"
 #include "plan/remap/job.h"
+#include "plan/run_length/job.h"
+#include "plan/triangle/job.h"
 #include "plan/window_sum/job.h"
 #include "plan/windows/job.h"
 
@@ -29,6 +33,10 @@ namespace gemscopy::plan {
   X(WindowsJob, windows)        \
   X(IndexedJob, indexed)        \
   X(MaskedJob, masked)          \
+  X(CompactJob, compact)        \
+  X(RunLengthJob, run_length)   \
+  X(TriangleJob, triangle)      \
+  X(JaggedJob, jagged)          \
   X(AtomicSumJob, atomic_sum)   \
   X(OrderedSumJob, ordered_sum) \
   X(WindowSumJob, window_sum)   \

@@ -17,9 +17,11 @@ LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|col2im|(reflection|replication)_pa
 # The CPU resizes these results without the dispatcher, or writes them through a wider temporary.
 WRITTEN_OTHERWISE = re.compile(
     r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$|.*(_add|_backward)\.default"
+    r"|(nonzero|masked_select|take|repeat_interleave|_jagged|_padded).*\.(default|Tensor)"
 )
 # The sort that compares all indices with all takes the interpreter a minute for a few thousand.
 QUICK_TO_INTERPRET = {f"{job}.most_compared_indices": 100 for job in ("atomic_sum", "ordered_sum")}
+QUICK_TO_INTERPRET["compact.most_idle_programs"] = 4  # each takes it as long as a full one
 
 
 def nearest(source, sizes, factors, is_exact):
@@ -44,6 +46,9 @@ def with_alike_indices(index):
     """A GPU's kernel makes indices contiguous unless they all have the same strides, and the result's follow theirs."""
 
     def call(table, indices, **options):
+        is_mask = [one is not None and one.dtype == torch.bool for one in indices]
+        parts = (one.nonzero().T.contiguous() if mask else [one] for one, mask in zip(indices, is_mask, strict=True))
+        indices = [one for part in parts for one in part]
         given = [one.long() for one in torch.broadcast_tensors(*(one for one in indices if one is not None))]
         are_alike = len({one.squeeze().stride() for one in given}) == 1
         made = iter(one if are_alike else one.contiguous() for one in given)
@@ -87,6 +92,17 @@ def amend(name, args, theirs):
         theirs.facts["tensors"][-1] = (dtype, device, shape, expected.stride(), 0), (expected.nbytes, *bits), *rest
 
 
+def amend_out(name, args, theirs):
+    source, out = theirs.tensors[0], theirs.tensors[-1]
+    if "upsample" in name and name.endswith(".out"):
+        with torch.inference_mode():
+            expected = values(name, args, source, out)
+            storage_bytes(out).view(out.dtype).as_strided(out.shape, out.stride(), out.storage_offset()).copy_(expected)
+    for place, ((*layout, stride, offset), *rest) in enumerate(theirs.facts["tensors"]):
+        if name.startswith("nonzero") and theirs.tensors[place] is out and stride == (1, 0):
+            theirs.facts["tensors"][place] = (*layout, (1, 1), offset), *rest
+
+
 def leave_versions_to_gpu(name, ours, theirs):
     """The CPU says nothing of these results' versions, so only a run on a GPU compares them."""
     # The CPU may cast by a call of copy_, which bumps the version.
@@ -111,10 +127,18 @@ class CpuOracle(Oracle):
             return False
         if theirs.facts["error"] and any("_sum_" in kernel for kernel in seen.kernels):
             return False  # raised after the CPU has written its own sums
-        if trial.name.endswith(".grad_input") and ours.tensors[-1].stride() != theirs.tensors[-1].stride():
+        if seen.launches and theirs.facts["error"] and re.search("jagged|upsample", trial.name):
+            return False  # the CPU takes only int64 offsets, or has raised after writing its own pixels
+        if trial.name == "nonzero.out" and seen.launches:
+            theirs.facts["warnings"] = []  # only the CPU warns that it resizes
+        is_out = trial.name.endswith((".grad_input", "nonzero.out")) or (
+            trial.name.endswith(".out") and LAID_OUT_OTHERWISE.match(trial.name)
+        )
+        if is_out and ours.tensors[-1].stride() != theirs.tensors[-1].stride():
             return False  # a result that was empty
         is_served = seen.launches and (not seen.fallbacks or trial.name in indexing.SERVED | sums.INDEXED)
         if is_served and ours.facts["error"] is None is theirs.facts["error"]:
             amend(trial.name, trial.arguments[0], theirs)
+            amend_out(trial.name, trial.arguments[0], theirs)
             leave_versions_to_gpu(trial.name, ours, theirs)
         return True

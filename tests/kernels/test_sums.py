@@ -7,11 +7,7 @@ import torch
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
-from fuzzer.as_on_gpu import CpuOracle
-from fuzzer.override import StrictOracle
-from gemscopy._check import variant_calls
 from gemscopy._check.atens_sums import in_fixed_order, is_misplaced
-from gemscopy._check.comparison import compare
 from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import Layout, Spec
 from gemscopy._testing import plans_of, substituted
@@ -20,6 +16,7 @@ from support.backends import on_kernels, written_once
 from support.device_asserts import assert_each_call_asserts
 from support.interpreter import interpreted
 from support.tensors import assert_same_bits, short
+from support.variants import check_variant
 
 aten = torch.ops.aten
 SUM_VARIANTS = [one.name for one in VARIANTS if one.kind or one.family.startswith(("sort", "segments"))]
@@ -41,28 +38,18 @@ def skewed(count, rows):
     return (torch.rand(count) ** 5 * rows).long()
 
 
-@functools.cache
-def seed_by_variant():
-    seeds = variant_calls.variants_by_seed("cpu", lambda candidate: candidate.dtypes in variant_calls.SUMMED)
-    return {variant: seed for seed, variant in seeds.items()}
-
-
-def check_variant(name, device):
-    seed = seed_by_variant()[name]
-    planning = substituted(thresholds=variant_calls.candidate_of(seed).thresholds)
-    found = compare(variant_calls.trial_of(seed), device, planning, CpuOracle() if device == "cpu" else StrictOracle())
-    assert found.is_judged and found.difference is None and name in found.seen.kernels
+SUMS = "index_add_", "_index_put_impl_", "unfold_backward"
 
 
 @pytest.mark.parametrize("name", SUM_VARIANTS)
 def test_variant(kernels, name):
-    check_variant(name, kernels.device)
+    check_variant(name, kernels.device, SUMS)
 
 
 @pytest.mark.parametrize("name", [name for name in SUM_VARIANTS if "atomic" in name and "float" in name])
 def test_variant_without_the_atomics_of_compute_capability_9(name):
     with interpreted(arch=80):
-        check_variant(name, "cpu")
+        check_variant(name, "cpu", SUMS)
 
 
 def put(width, count, dtype):

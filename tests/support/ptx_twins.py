@@ -166,3 +166,14 @@ def count_in_lane_order(counter, digit, bits):
 
 def store_shared_words(address, words):
     program.shared[_shared_bytes(address, 0, 16)] = np.stack([_data(word) for word in words], 1).view(np.uint8)
+
+
+def count_ones(bits):
+    return _tensor(np.bitwise_count(_data(bits)), tl.int32)
+
+
+def take_highest_one(bits):
+    place = np.frexp(_data(bits).astype(np.float64))[1] - 1
+    return _tensor(place, tl.int32), _tensor(
+        _data(bits) & ((1 << np.maximum(place, 0).astype(np.int64)) - 1), tl.uint32
+    )

@@ -40,26 +40,41 @@ void Link::run(bool non_blocking, c10::function_ref<void()> copy) const {
   if (!non_blocking) wait();
 }
 
-c10::DataPtr Link::allocate_staging() const {
+c10::DataPtr Link::allocate_staging(size_t bytes) const {
+  c10::DataPtr staging;
   try {
-    return runtime_.allocate_pinned(gpu_->ordinal(), launch::Pipeline::kStagingBytes);
+    staging = runtime_.allocate_pinned(gpu_->ordinal(), bytes);
   } catch (const c10::Error&) {
-    return {};
+    throw Declined{Reason::kNoStaging};
   }
+  const auto address = reinterpret_cast<uint64_t>(staging.get());
+  if (host_memory_at(address, true).end < address + bytes) throw Declined{Reason::kNoStaging};
+  return staging;
 }
 
 void Link::with_staging(c10::function_ref<void(uint64_t address)> use) const {
   const auto give_back = c10::make_scope_exit([&] { --stagings_; });
-  const c10::DataPtr staging = ++stagings_ <= kMostStagings ? allocate_staging() : c10::DataPtr();
-  const auto address = reinterpret_cast<uint64_t>(staging.get());
-  if (!staging || host_memory_at(address, true).end < address + launch::Pipeline::kStagingBytes)
-    throw Declined{Reason::kNoStaging};
+  if (++stagings_ > kMostStagings) throw Declined{Reason::kNoStaging};
+  const c10::DataPtr staging = allocate_staging(launch::Pipeline::kStagingBytes);
   try {
-    use(address);
+    use(reinterpret_cast<uint64_t>(staging.get()));
   } catch (...) {
     wait();  // chunks may still be travelling
     throw;
   }
+}
+
+void Link::fetch(std::span<int64_t> numbers, c10::function_ref<void(uint64_t)> launch) const {
+  const launch::RelaxedCapture relaxed(gpu_->driver());
+  const c10::DataPtr staging = allocate_staging(numbers.size_bytes());
+  try {
+    launch(reinterpret_cast<uint64_t>(staging.get()));
+    synchronize();
+  } catch (...) {
+    wait();  // torch's sync debug mode raises before it waits, and a kernel would write memory that has been freed
+    throw;
+  }
+  std::memcpy(numbers.data(), staging.get(), numbers.size_bytes());
 }
 
 bool Link::queue(const layout::DmaCopy& copy) const {
@@ -89,6 +104,20 @@ bool is_capturing(c10::Device device) {
 void wait_as_aten_does(c10::Device device) {
   const Executor& executor = executor_of(device);
   if (executor.link && !executor.link->is_capturing()) executor.link->synchronize();
+}
+
+int64_t fetch_sum(c10::Device device, int64_t count, c10::function_ref<void(uint64_t)> launch) {
+  std::vector<int64_t> numbers(count);
+  if (const auto& link = executor_of(device).link) {
+    link->fetch(numbers, launch);
+  } else {  // the interpreter's kernels run on the CPU
+    launch(reinterpret_cast<uint64_t>(numbers.data()));
+  }
+  int64_t sum = 0;
+  for (const int64_t number : numbers) {
+    if (number < 0 || __builtin_add_overflow(sum, number, &sum)) return -1;
+  }
+  return sum;
 }
 
 }  // namespace gemscopy::engine

@@ -28,6 +28,10 @@ class Link {
   // Lends `use` the staging for a pipeline, out of torch's cache of pinned memory. Throws Declined if none can be had.
   void with_staging(c10::function_ref<void(uint64_t address)> use) const;
 
+  // Lends `launch` pinned memory for its kernels to write, waits for them as aten would, and copies that out. Throws
+  // Declined if none can be had.
+  void fetch(std::span<int64_t> numbers, c10::function_ref<void(uint64_t address)> launch) const;
+
   // These queue and count. False if the driver refuses its arguments.
   bool queue(const layout::DmaCopy& copy) const;
   void queue(const layout::FlatCopies& copies) const;
@@ -48,7 +52,7 @@ class Link {
 
   void* stream() const { return runtime_.current_stream(gpu_->ordinal()); }
   auto in_context(const auto& call) const;
-  c10::DataPtr allocate_staging() const;
+  c10::DataPtr allocate_staging(size_t bytes) const;
 
   std::shared_ptr<launch::Gpu> gpu_;
   Runtime runtime_;
@@ -61,5 +65,8 @@ class Link {
 // capture, where aten would fail.
 bool is_capturing(c10::Device device);
 void wait_as_aten_does(c10::Device device);
+
+// The sum of the numbers that `launch` has kernels write at an address, or -1 if one is negative. It waits for them.
+int64_t fetch_sum(c10::Device device, int64_t count, c10::function_ref<void(uint64_t address)> launch);
 
 }  // namespace gemscopy::engine

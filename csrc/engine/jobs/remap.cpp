@@ -44,8 +44,12 @@ Obstacle RemapBuilder::obstacle() const { return job(0).obstacle(executor_of(src
 
 at::Tensor RemapBuilder::run() const {
   at::Tensor result = allocate(sizes, strides, src.scalar_type(), src.device());
-  run_job(src.device(), job(reinterpret_cast<uint64_t>(result.mutable_data_ptr())));
+  write(result);
   return result;
+}
+
+void RemapBuilder::write(const at::Tensor& dst) const {
+  run_job(src.device(), job(reinterpret_cast<uint64_t>(dst.mutable_data_ptr())));
 }
 
 }  // namespace gemscopy::engine

@@ -1,4 +1,4 @@
-// The remap job, for a tensor. It makes a new dense one.
+// The remap job, for a tensor. Its result is dense.
 #pragma once
 
 #include "engine/runtime/executor.h"
@@ -26,6 +26,8 @@ struct RemapBuilder {
 
   Obstacle obstacle() const;
   at::Tensor run() const;
+  // `dst` has the result's sizes and strides, and is as aligned as a new tensor's vectors.
+  void write(const at::Tensor& dst) const;
 
  protected:
   // The normal form is made once, so the builder must be complete by the first call.

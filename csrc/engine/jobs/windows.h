@@ -1,4 +1,4 @@
-// The windows job, for a tensor. It makes a new contiguous one.
+// The windows job, for a tensor. Its result is contiguous, and starts on a vector.
 #pragma once
 
 #include "engine/runtime/run.h"
@@ -16,10 +16,8 @@ struct WindowsBuilder {
   plan::WindowsJob job(uint64_t dst) const { return {dst, Operand(src).to_read(), x, y}; }
   Obstacle obstacle() const { return job(0).obstacle(executor_of(src.device()).tuning.windows); }
 
-  at::Tensor run(at::IntArrayRef result_sizes) const {
-    at::Tensor result = allocate(result_sizes, src.scalar_type(), src.device());
-    run_job(src.device(), job(reinterpret_cast<uint64_t>(result.mutable_data_ptr())));
-    return result;
+  void write(const at::Tensor& dst) const {
+    run_job(src.device(), job(reinterpret_cast<uint64_t>(dst.mutable_data_ptr())));
   }
 };
 

@@ -7,6 +7,8 @@
 namespace gemscopy::ops {
 
 inline bool is_index_dtype(const Tensor& index) { return is_one_of<at::kLong, at::kInt>(index.scalar_type()); }
+// Those that aten's kernels for x[i] and x[i] = v take.
+inline bool is_indexed_dtype(at::ScalarType dtype) { return is_number(dtype) && !c10::isBarebonesUnsignedType(dtype); }
 
 // `index` is a vector, each of whose elements names a whole slice. Raises if it does not fit the table.
 IndexedBuilder slices_along(const Tensor& table, int64_t dim, const Tensor& index);

@@ -42,7 +42,8 @@ Obstacle kernel_obstacle(const Tensor& dst, const Tensor& src) {
 }
 
 Obstacle copy_kernel_obstacle(const Tensor& dst, const Tensor& src) {
-  if (const Obstacle obstacle = kernel_obstacle(dst, src)) return obstacle;
+  if (const Obstacle obstacle = lazy_copy_obstacle(dst, src)) return obstacle;
+  if (!is_copyable(dst.scalar_type())) return Reason::kDtype;
   return (is_foreign(dst) || is_foreign(src)) && is_flat_copy(dst, src) ? Reason::kForeignMemory : Obstacle();
 }
 

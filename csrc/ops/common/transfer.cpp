@@ -88,7 +88,7 @@ bool is_host_scalar(const Operand& dst, const Operand& src, bool non_blocking) {
 void transfer(const Operand& dst, const Operand& src, bool non_blocking) {
   if (dst.is_empty()) return;
   const layout::View written = dst.to_write(), read = src.to_read();
-  Obstacle obstacle = copy_obstacle(dst.base, src.base);
+  Obstacle obstacle = lazy_copy_obstacle(dst.base, src.base);
   if (obstacle == Reason::kCrossDevice) {
     obstacle = transfer_between_devices(dst, src, non_blocking);
   } else {

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from .._inspect import Activity, activity
 from .._override import override
-from .._random_calls import SERVED, Draw, function_of
+from .._random_calls import SERVED, Draw, Spec, function_of
 from .._random_calls.draw import Arguments
 from .._random_calls.host import host_call
 from .._random_calls.tensors import FLOATS
@@ -79,14 +80,21 @@ def random_trial(name: str, draw: Draw, device: str) -> Trial | None:
     return Trial(name, arguments, draw, is_boxed, mode, is_behind_slow_work=draw.chance(0.02))
 
 
+def _stored_floats(tensor: torch.Tensor) -> torch.Tensor:
+    """A view without a conj or neg bit."""
+    tensor = tensor.detach()._neg_view() if tensor.is_neg() else tensor.detach()
+    return torch.view_as_real(tensor.conj() if tensor.is_conj() else tensor) if tensor.is_complex() else tensor
+
+
 def _unify_nans(ours: Outcome, theirs: Outcome) -> None:
     with torch.inference_mode():
         for a, b in zip(ours.tensors, theirs.tensors, strict=True):
             is_broadcast = any(size > 1 and stride == 0 for size, stride in zip(a.shape, a.stride(), strict=True))
-            if a.dtype in FLOATS and not a.is_neg() and not is_broadcast:
-                both = a.double().isnan() & b.double().isnan()
-                for tensor in (a, b):
-                    tensor.detach().view(INTEGER_OF[a.itemsize]).masked_fill_(both, 0)
+            if (a.dtype in FLOATS or a.dtype == torch.complex64) and not is_broadcast:
+                stored = _stored_floats(a), _stored_floats(b)
+                both = stored[0].double().isnan() & stored[1].double().isnan()
+                for tensor in stored:
+                    tensor.view(INTEGER_OF[tensor.itemsize]).masked_fill_(both, 0)
 
 
 def _same_memory(ours: Outcome, theirs: Outcome) -> bool:
@@ -119,6 +127,9 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
             _drop_spare_storage(outcome)
         if trial.is_host_copy:  # a list may wait once where aten waits for each piece
             outcome.facts["warnings"] = bool(outcome.facts["warnings"])
+        # aten waits twice for counts. A call that proves invalid once it has been counted is counted again by aten.
+        elif trial.name == "repeat_interleave.Tensor" or not has_results:
+            outcome.facts["warnings"] = list(dict.fromkeys(outcome.facts["warnings"]))
     for fact, own, expected in _fact_pairs(ours, theirs):
         if own != expected:
             return f"for {fact}, the override gives {own}, and aten {expected}"
@@ -132,6 +143,8 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
         return None
     if is_sum(trial.name, trial.arguments):
         unify_sums(trial.name, [dtype for dtype, _ in trial.draw.buffers], ours, theirs)
+    elif any(spec.is_lazy for spec in tree_leaves(trial.arguments) if isinstance(spec, Spec)):
+        _unify_nans(ours, theirs)  # to resolve a conj or neg bit is a cast
     # aten's fused foreach kernel takes narrow floats through float32, even between equal dtypes.
     elif len({tensor.dtype for tensor in ours.tensors}) > 1 or trial.name == "_foreach_copy_.default":
         _unify_nans(ours, theirs)

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._random_calls import Draw, Spec, sums, timed_call
+from .._random_calls import Draw, Spec, counted, sums, timed_call
 from .._random_calls.draw import Arguments
 from .._random_calls.tensors import BY_WIDTH, CASTABLE, Layout, Terms, meta, with_size
 from .._testing import SCALES, THRESHOLDS, as_if_larger, plans_of
@@ -54,8 +54,8 @@ class Operands(Draw):
     def mask(self, *shape: int) -> Spec:
         return self.in_new_buffer(Layout.dense(shape), torch.bool)
 
-    def index(self, values: Tensor) -> Spec:
-        spec = self.in_new_buffer(Layout.of(values), torch.int64)
+    def index(self, values: Tensor, dtype: torch.dtype = torch.int64) -> Spec:
+        spec = self.in_new_buffer(Layout.of(values), dtype)
         self.contents[spec] = values.to
         return spec
 
@@ -219,11 +219,43 @@ def _sum_calls() -> Iterator[Call]:
     yield "unfold_backward.default", lambda make: (make.summed(meta(19, 14, 5)), [19, 32], 1, 5, 2)
 
 
+def _scatter_by_mask(table: Tensor) -> Call:
+    return "masked_scatter_.default", lambda make: (
+        make.dst(table),
+        make.mask(*table.shape),
+        make.src(meta(*table.shape)),
+    )
+
+
+def _counted_calls() -> Iterator[Call]:
+    yield _scatter_by_mask(meta(9001))
+    yield _scatter_by_mask(meta(91, 101)[:, 1:])
+    yield "nonzero.default", lambda make: (make.mask(3, 31, 101),)
+    for dtype in (torch.int32, torch.int64):
+        yield (
+            "repeat_interleave.Tensor",
+            functools.partial(lambda dtype, make: (make.index(_skewed(3000, 5), dtype),), dtype),
+        )
+    yield "tril.default", lambda make: (make.src(meta(3, 37, 41)), 1)
+    yield "triu.default", lambda make: (make.src(meta(3, 37, 41)[..., 1:]), -2)
+
+
+def _pad_jagged(columns: int) -> Call:
+    offsets = _skewed(40, 9).cumsum(0)
+    return "_jagged_to_padded_dense_forward.default", lambda make: (
+        make.src(meta(int(offsets[-1]), columns)),
+        [make.index(offsets)],
+        [7],
+        1.0,
+    )
+
+
 @functools.cache
 def candidates() -> list[Candidate]:
     either = [_list(6), *itertools.starmap(_copy, copy_layouts())]
     calls = [*itertools.product(_same_dtype_calls(), SAME), *itertools.product(either, SAME + CASTS)]
-    calls += itertools.product(_sum_calls(), SUMMED)
+    calls += [*itertools.product(_sum_calls(), SUMMED), *itertools.product(_counted_calls(), SAME)]
+    calls += itertools.product(map(_pad_jagged, (3, 16)), SAME[:-1])  # aten takes no complex numbers there
     # So that a slow remap is not passed over. The second also keeps it from repeating.
     remapping = {"remap.most_located": 1.0, "remap.long_inset_run_bytes": 2.0**40}
     pads = [remapping, remapping | {"remap.shortest_period_bytes": 2.0**30}]
@@ -249,17 +281,19 @@ def trial_of(seed: int) -> Trial:
 def variants_by_seed(device: str, is_wanted: Callable[[Candidate], bool] = bool) -> dict[int, str]:
     """For each variant and op, the first candidate that launches it alone, with each of its pairs of dtypes.
 
-    A sum in a fixed order has several kernels, each of which gets one of the candidate's seeds.
+    A sum in a fixed order and a counted move have several kernels, each of which gets one of the candidate's seeds.
     """
     chosen: dict[tuple[str, str], range] = {}
     for index, candidate in enumerate(candidates()):
         if not is_wanted(candidate):
             continue
         trial = trial_of(seed := index * SEEDS_PER_CANDIDATE)
-        buffers = [torch.zeros(length, dtype=dtype, device=device) for dtype, length in trial.draw.buffers]
+        is_counted = trial.name in counted.SERVED  # so its plans depend on its values
+        zeros = (torch.zeros(length, dtype=dtype, device=device) for dtype, length in trial.draw.buffers)
+        buffers = trial.draw.make_buffers(device) if is_counted else list(zeros)
         plans = plans_of(timed_call(trial.name, trial.arguments, buffers), device, thresholds=candidate.thresholds)
         kernels = {launch.kernel for plan in plans for launch in plan.launches}
-        if any("ordered_sum" in kernel for kernel in kernels):
+        if is_counted or any("ordered_sum" in kernel for kernel in kernels):
             for own_seed, kernel in enumerate(sorted(kernels), seed):
                 chosen.setdefault((kernel, candidate.name), range(own_seed, own_seed + 1))
         elif len(kernels) == 1:

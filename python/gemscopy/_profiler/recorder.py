@@ -28,7 +28,7 @@ from .errors import FAILURES, raise_if_the_programs
 MOST_CALLS, MOST_TENSORS, MOST_LINES = 1000, 200_000, 64
 SIZES_PER_DOUBLING = 8
 LARGEST_SAMPLE, SAMPLED_BYTES, RESERVED_BYTES = 2**21, 2**27, 2**13
-SAMPLED_ARGUMENTS = ("index", "indices", "offset2bag", "bag_size", "mask", "condition")
+SAMPLED_ARGUMENTS = ("index", "indices", "offset2bag", "bag_size", "mask", "condition", "repeats", "offsets")
 RECORDING = "the profiler"
 UNSEEN_GRAPH = "CUDAGraph.replay", "captured before the profile began"
 
@@ -51,7 +51,8 @@ class Call:
 
 def sampled_tensors(op: Any, arguments: Any) -> list[Tensor]:
     named = zip(op._schema.arguments, arguments, strict=True)
-    return list(leaves([value for formal, value in named if formal.name in SAMPLED_ARGUMENTS], Tensor))
+    sampled = ("self",) if op._schema.name == "aten::nonzero" else SAMPLED_ARGUMENTS
+    return list(leaves([value for formal, value in named if formal.name in sampled], Tensor))
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from .errors import FAILURES, raise_if_the_programs
 from .recorder import Call, sampled_tensors
 from .scratch import Scratch, TooLargeError, share_of_host_copy
 
-INDEXED_WRITES = ("_index_put_impl_", "scatter_", "scatter_add_", "index_add_", "index_copy_", "index_fill_")
+INDEXED_WRITES = ("_index_put_impl_", "scatter_", "scatter_add_", "index_add_", "index_copy_", "index_fill_", "put_")
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,27 @@ def written_bytes(op: Any, named: dict[str, Any], result: Any) -> int:
         return int(torch.ops.aten.index(self, named["indices"]).nbytes)
     slice_bytes = (
         self.itemsize
-        if name.startswith("scatter") or not self.dim()
+        if name.startswith(("scatter", "put_")) or not self.dim()
         else self.nbytes // max(self.shape[named["dim"]], 1)
     )
     return int(named["index"].numel() * slice_bytes)
+
+
+def fit_to_samples(name: str, named: dict[str, Any]) -> None:
+    """A sample does not add up as the whole did, and a source or a size that does not fit would be an assert."""
+    if name == "aten::masked_scatter_":
+        self = named["self"]
+        needed = int(named["mask"].count_nonzero()) * self.numel() // named["mask"].numel()
+        named["source"] = named["source"] if named["source"].numel() >= needed else self.new_zeros(needed)
+    elif name == "aten::_index_put_impl_" and any(i.dtype == torch.bool for i in leaves(named["indices"], Tensor)):
+        if named["values"].numel() > 1:
+            named["values"] = torch.ops.aten.index(named["self"], named["indices"])
+    elif name == "aten::repeat_interleave" and named["output_size"] is not None:
+        named["output_size"] = int(named["repeats"].sum())
+    elif "offsets" in named:
+        offsets = named["offsets"][0]
+        rows = len(named["values"]) if "values" in named else named["total_L"] or int(offsets.max())
+        offsets.copy_(torch.arange(len(offsets)) * rows // (len(offsets) - 1))
 
 
 def _time(call: Call, crosses_link: bool, is_wall_time: bool) -> Timing:
@@ -54,8 +71,9 @@ def _time(call: Call, crosses_link: bool, is_wall_time: bool) -> Timing:
     for sample, tensor in zip(call.samples, sampled_tensors(call.op, values), strict=False):
         spread_sample(sample, tensor)
     named = {formal.name: value for formal, value in zip(formals, values, strict=True)}
+    fit_to_samples(call.op._schema.name, named)
     keywords = {formal.name: named[formal.name] for formal in formals if formal.kwarg_only}
-    run = functools.partial(call.op, *values[: len(values) - len(keywords)], **keywords)
+    run = functools.partial(call.op, *(value for name, value in named.items() if name not in keywords), **keywords)
     written = written_bytes(call.op, named, run())
 
     def clock() -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from . import copying, indexing, rearranging, sums
+from . import copying, counted, indexing, rearranging, sums
 from .draw import Arguments, Draw, Generator, OverrideDraw, TimedDraw
 from .tensors import Spec
 
@@ -27,8 +27,14 @@ __all__ = [
     "timed_call",
 ]
 
+
+def _either(usual: Generator, by_mask: Generator, draw: Draw) -> Arguments:
+    return (by_mask if draw.chance(0.35) else usual)(draw)
+
+
 # By overload: the aten ops that the override serves, and the ops of torch.ops.gemscopy.
 SERVED: dict[str, Generator] = copying.BOTH | copying.SERVED | rearranging.SERVED | indexing.SERVED | sums.SERVED
+SERVED |= counted.SERVED | {name: partial(_either, SERVED[name], other) for name, other in counted.BY_MASK.items()}
 NAMED: dict[str, Generator] = {**copying.BOTH, **copying.NAMED}
 
 

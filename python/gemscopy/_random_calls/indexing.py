@@ -14,9 +14,10 @@ import torch
 from torch import Tensor
 
 from .draw import Arguments, Draw, Generator, Values
-from .tensors import Shape, Spec, with_size
+from .tensors import Layout, Shape, Spec, with_size
 
 Form = Literal["new", "in place", "out"]
+USUAL_FORMS: dict[str, Form] = {"{}.default": "new", "{}_.default": "in place", "{}.out": "out"}
 
 
 def any_indices(draw: Draw, shape: Shape, size: int, wraps: bool = False) -> Values:
@@ -156,8 +157,9 @@ def subscript(draw: Draw, shape: Shape, are_distinct: bool) -> tuple[list[Spec |
         return index
 
     made = dict(zip(dims, map(from_either_end, dims, shapes, values), strict=True))
-    if draw.rarely() and (len(dims) == 1 or not are_distinct):
+    if draw.rarely() and (len(dims) == 1 or not are_distinct):  # counted.py has the masks that are served
         made[dims[0]] = draw.tensor("index", (sizes[0],), torch.bool)
+        draw.homes[made[dims[0]].buffer] = "host"
     rest = [size for dim, size in enumerate(shape) if dim not in dims]
     place = dims[0] if dims[-1] - dims[0] < len(dims) else 0
     indices = [made.get(dim) for dim in range(draw.rng.randint(dims[-1] + 1, len(shape)))]
@@ -188,6 +190,28 @@ def index_put(draw: Draw) -> Arguments:
     sizes = broadcastable(draw, sizes) if draw.rarely(1) else sizes
     values = scalar_tensor(draw, draw.same_dtype(0.02)) if draw.chance(0.2) else source_for(draw, sizes, table)
     return (table, indices, values, False), {}
+
+
+def flat_table(draw: Draw, role: Literal["source", "destination"]) -> tuple[Spec, int]:
+    """And its size. Most can be viewed as flat."""
+    shape = tuple(max(size, 1) for size in draw.shape())
+    own = draw.tensor(role, shape, draw.usual_dtype) if draw.rarely(0.5) else None
+    return own or draw.in_new_buffer(Layout.dense(shape), draw.usual_dtype), math.prod(shape)
+
+
+def take(draw: Draw, form: Form) -> Arguments:
+    (table, size), shape = flat_table(draw, "source"), draw.shape()
+    index = index_of(draw, shape, any_indices(draw, shape, size, wraps=True), varying(draw, 0, 1), only_long=True)
+    return with_out(draw, (table, index), shape, form)
+
+
+def put(draw: Draw) -> Arguments:
+    table, size = flat_table(draw, "destination")
+    count = some_of(draw, size)
+    shape = (2, count // 2) if count % 2 == 0 and draw.chance(0.5) else (count,)
+    places, from_end = distinct_indices(draw, (count,), 0, size), size * draw.rarely(0.5)
+    index = index_of(draw, shape, lambda on: places(on) - from_end, dense=(0, 1), only_long=True)
+    return (table, index, source_for(draw, shape[::-1] if draw.rarely(0.3) else shape, table), draw.rarely()), {}
 
 
 def mask_for(draw: Draw, shape: Shape) -> Spec:
@@ -230,6 +254,9 @@ SERVED: dict[str, Generator] = {
     "index_copy_.default": partial(index_copy, form="in place"),
     "index_copy.out": partial(index_copy, form="out"),
     "index_fill_.int_Scalar": index_fill,
+    "take.default": partial(take, form="new"),
+    "take.out": partial(take, form="out"),
+    "put_.default": put,
     **{
         name.format(overload): partial(scatter, form=form, from_number=overload == "value")
         for name, form in FORMS.items()

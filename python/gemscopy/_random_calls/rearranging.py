@@ -1,11 +1,13 @@
-"""Generators for the ops that pad, flip, roll, upsample, take windows, or put a slice back."""
+"""Generators for the ops that pad, flip, roll, upsample, take windows, keep a triangle, or put a slice back."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import torch
 
 from .draw import Arguments, Draw, Generator
+from .indexing import USUAL_FORMS, Form, with_out
 from .tensors import Layout, Shape, Spec, with_size
 
 
@@ -117,17 +119,53 @@ def slice_scatter(draw: Draw) -> Arguments:
     return (self, src, dim, start, end, step), {}
 
 
+def triangle(draw: Draw, form: Form) -> Arguments:
+    shape = draw.shape(2, 2, 3, 3, 4)
+    source = draw.tensor("destination" if form == "in place" else "source", shape, draw.usual_dtype)
+    reach = max(shape[-2:], default=0) + 1
+    diagonal = draw.one_of([0, 0, 1, -1, draw.rng.randint(-reach, reach)], [reach, -reach, 2**40, -(2**40)])
+    if form == "out" and len(shape) > 3:  # aten's CPU kernel takes the matrices of `out` to be evenly spaced
+        return (source, diagonal), {"out": draw.in_new_buffer(Layout.dense(shape), draw.usual_dtype)}
+    return with_out(draw, (source, diagonal), shape, form)
+
+
+def padded_shape(shape: Shape, pad: list[int]) -> Shape:
+    more = [sum(pad[i : i + 2]) for i in range(0, len(pad), 2)]
+    return tuple(size + by for size, by in zip(shape[::-1], [*more, *[0] * len(shape)], strict=False))[::-1]
+
+
+def columns_shape(shape: Shape, *numbers: list[int]) -> Shape:
+    """Of im2col's result."""
+    along = zip(shape[-2:], *numbers, strict=False)
+    positions = [
+        (size + 2 * pad - (taps - 1) * apart - 1) // max(step, 1) + 1 for size, taps, apart, pad, step in along
+    ]
+    return (*shape[:-3], math.prod(shape[-3:-2]) * math.prod(numbers[0]), max(math.prod(positions), 1))
+
+
+def into_out(generator: Generator, shape_of: Callable[..., Shape], draw: Draw) -> Arguments:
+    """aten's kernels may write out of bounds of a result that is not contiguous, or that has another dtype."""
+    args, _ = generator(draw)
+    shape = [max(size, 0) for size in shape_of(args[0].shape, *args[1:])] if draw.rarely(0.6) else [0]
+    return args, {"out": draw.in_new_buffer(Layout.dense(shape, draw.one_of([0], [0, 1])), draw.usual_dtype)}
+
+
+# With the shape of the result, from the input's and the other arguments.
+WITH_OUT: dict[str, tuple[Generator, Callable[..., Shape]]] = {"im2col": (im2col, columns_shape)}
+for rank in (1, 2, 3):
+    for op in ("reflection_pad", "replication_pad"):
+        WITH_OUT[f"{op}{rank}d"] = partial(edge_pad, rank=rank), padded_shape
+    for op in ("upsample_nearest", "_upsample_nearest_exact"):
+        WITH_OUT[f"{op}{rank}d"] = partial(upsample, rank=rank), lambda shape, sizes, *_: (*shape[:2], *sizes)
+
 SERVED: dict[str, Generator] = {
     "constant_pad_nd.default": constant_pad,
     "roll.default": roll,
     "flip.default": flip,
-    "im2col.default": im2col,
     "slice_backward.default": slice_backward,
     "select_backward.default": select_backward,
     "slice_scatter.default": slice_scatter,
-    **{
-        f"{op}{rank}d.default": partial(upsample if "upsample" in op else edge_pad, rank=rank)
-        for op in ("reflection_pad", "replication_pad", "upsample_nearest", "_upsample_nearest_exact")
-        for rank in (1, 2, 3)
-    },
+    **{f"{op}.default": generator for op, (generator, _) in WITH_OUT.items()},
+    **{f"{op}.out": partial(into_out, *parts) for op, parts in WITH_OUT.items()},
+    **{name.format(op): partial(triangle, form=form) for op in ("tril", "triu") for name, form in USUAL_FORMS.items()},
 }

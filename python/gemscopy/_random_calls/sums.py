@@ -191,11 +191,7 @@ def upsample_backward(draw: Draw, rank: int, out: str | None) -> Arguments:
 def col2im(draw: Draw, out: str | None) -> Arguments:
     shape, numbers = _forward(draw, rearranging.im2col)
     shape = (1,) * (3 + (out is not None and not draw.rarely(0.5)) - len(shape)) + shape
-    along = zip(shape[-2:], *numbers, strict=False)
-    positions = [
-        (size + 2 * pad - (taps - 1) * apart - 1) // max(step, 1) + 1 for size, taps, apart, pad, step in along
-    ]
-    columns = (*shape[:-3], shape[-3] * math.prod(numbers[0]), max(math.prod(positions), 1))
+    columns = rearranging.columns_shape(shape, *numbers)
     uneven(draw, grad := draw.source(draw.maybe_wrong(columns)))
     return _with_result(draw, (grad, list(shape[-2:]), *numbers), shape, out)
 
@@ -214,12 +210,11 @@ def unfold_backward(draw: Draw) -> Arguments:
     return (grad, list(shape), dim, size, step), {}
 
 
-FORMS: dict[str, Form] = {"{}.default": "new", "{}_.default": "in place", "{}.out": "out"}
 # Those that aten adds by atomics.
 ATOMIC: dict[str, Generator] = {
     name.format(op): partial(atomic_sum, form=form, by_element=op == "scatter_add")
     for op in ("index_add", "scatter_add")
-    for name, form in FORMS.items()
+    for name, form in indexing.USUAL_FORMS.items()
 }
 INDEXED: dict[str, Generator] = {
     **ATOMIC,

@@ -1,0 +1,39 @@
+#include "engine/jobs/run_length.h"
+
+#include "engine/host/link.h"
+#include "engine/runtime/run.h"
+#include "engine/tensors/operand.h"
+
+namespace gemscopy::engine {
+
+at::Tensor repeat_indices(const at::Tensor& counts, std::optional<int64_t> total) {
+  const c10::Device device = counts.device();
+  const Executor& executor = executor_of(device);
+  const layout::View read = Operand(counts).to_read();
+  const at::Tensor ends = allocate(counts.sizes(), at::kLong, device);
+  plan::RunLengthJob job{.counts = read.address,
+                         .width = read.width,
+                         .length = counts.numel(),
+                         .count_step = counts.stride(0) * read.width,
+                         .ends = reinterpret_cast<uint64_t>(ends.const_data_ptr()),
+                         .host_totals = 0};
+  if (!total) {
+    total = fetch_sum(device, job.groups(executor.tuning.run_length), [&](uint64_t host_totals) {
+      job.host_totals = host_totals;
+      run_job(device, job);
+    });
+    job.host_totals.reset();
+    if (executor.is_dry_run) {  // the plan that follows depends on it
+      const ByAten by_aten;
+      total = counts.sum().item<int64_t>();
+    }
+    if (total < 0) throw Declined{Reason::kInvalid};
+  }
+  at::Tensor result = allocate({*total}, counts.scalar_type(), device);
+  job.total = total;
+  job.dst = reinterpret_cast<uint64_t>(result.mutable_data_ptr());
+  if (total != 0 || job.host_totals) run_job(device, job);
+  return result;
+}
+
+}  // namespace gemscopy::engine

@@ -1,0 +1,32 @@
+// The run-length job: adds up a vector of counts, and writes each index that often. See Note [Merged order].
+#pragma once
+
+#include "plan/job.h"
+
+namespace gemscopy::plan {
+
+#define GEMSCOPY_LIST(X) X(fewest_group_counts, kFixed, 2048) /* each program of the sum takes a group */
+GEMSCOPY_THRESHOLDS(RunLengthThresholds);
+#undef GEMSCOPY_LIST
+
+struct RunLengthJob {
+  uint64_t counts;
+  int width;  // of a count, and of a result
+  int64_t length, count_step;
+  uint64_t ends;  // scratch memory, with 8 bytes for each count
+  // It sums if this is set. The host's memory there gets each group's total, unless it is 0.
+  std::optional<uint64_t> host_totals{};
+  // Then it writes so many results, if this is set.
+  std::optional<int64_t> total{};
+  uint64_t dst = 0;
+
+  int64_t groups(const RunLengthThresholds& tuned) const;
+
+  static constexpr char kName[] = "run_length";
+  using Thresholds = RunLengthThresholds;
+  static std::span<const Choice<RunLengthJob>> choices();
+  void add_best(const Thresholds& tuned, Plan& plan) const;
+  void describe(std::ostream& text) const;
+};
+
+}  // namespace gemscopy::plan

@@ -1,0 +1,28 @@
+// The triangle job: copies one triangle of each matrix, and clears the other.
+#pragma once
+
+#include "layout/triangle.h"
+#include "plan/job.h"
+
+namespace gemscopy::plan {
+
+#define GEMSCOPY_LIST(X)                                                                              \
+  /* When a transposed source is copied whole first, and the destination is then cleared in place. */ \
+  X(least_transposed_elements, kSize, 1 << 21)                                                        \
+  X(transposed_step_bytes, kFixed, 32)
+GEMSCOPY_THRESHOLDS(TriangleThresholds);
+#undef GEMSCOPY_LIST
+
+struct TriangleJob {
+  const Triangle& triangle;
+
+  static int most_axes();
+
+  static constexpr char kName[] = "triangle";
+  using Thresholds = TriangleThresholds;
+  static std::span<const Choice<TriangleJob>> choices();
+  void add_best(const Thresholds& tuned, Plan& plan) const;
+  void describe(std::ostream& text) const;
+};
+
+}  // namespace gemscopy::plan
