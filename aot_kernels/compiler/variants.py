@@ -90,7 +90,7 @@ class Variant:
     casts: bool = False
     vec: int = 1  # elements per access
     rank: int = 0  # the most dimensions that a walk may have
-    block_b: int = 0  # the tile's extent along side b. In a sum, the elements of Note [Elements apart]
+    block_b: int = 0  # the tile's extent along side b. Or how many elements apart a thread takes in one row
     table_bytes: int = 0
     sides: int = 0  # how many tensors a walk of several may have
     kind: str = ""  # of the elements that it adds
@@ -329,7 +329,7 @@ def _triangles() -> Iterator[Variant]:
 
 def _jagged() -> Iterator[Variant]:
     for width in (*WIDTHS, 16):
-        yield Variant("jagged", 1024 if width < 8 else 512, 128, width, width)
+        yield Variant("jagged", 256, 128, width, width, block_b=8 if width < 8 else 2)
 
 
 GROUPS = (

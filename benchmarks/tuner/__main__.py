@@ -10,7 +10,7 @@ from gemscopy._testing import JOBS, native
 
 from .cases import cases_of
 from .measure import measure
-from .report import distance_from_best, thresholds_to_move
+from .report import distance_from_best, gainful_moves, thresholds_to_move
 
 
 def main() -> None:
@@ -20,6 +20,12 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"all by default: {', '.join(JOBS)}")
     parser.add_argument("--cases", type=int, default=200, help="calls for each job")
     parser.add_argument("--seed", type=int, default=0, help="the first call's seed; the rest follow it")
+    parser.add_argument(
+        "--save",
+        type=argparse.FileType("a"),
+        metavar="FILE",
+        help="add each job's best move to a file for GEMSCOPY_TUNING",
+    )
     options = parser.parse_args()
     jobs = [job.strip().lower().replace("-", "_").replace(" ", "_") for job in options.jobs] or JOBS
     if unknown := [job for job in jobs if job not in JOBS]:
@@ -39,7 +45,11 @@ def main() -> None:
         print(f"\n{job}:", flush=True)
         cases = itertools.islice(cases_of(job, options.seed), options.cases)
         measurements = [measure(job, case, thresholds) for case in cases]
-        print(*distance_from_best(measurements), *thresholds_to_move(measurements, thresholds), sep="\n", flush=True)
+        moves = gainful_moves(measurements, thresholds)
+        print(*distance_from_best(measurements), *thresholds_to_move(moves), sep="\n", flush=True)
+        if options.save:
+            options.save.writelines(f"\n{move}\n" for move in moves[:1])
+            options.save.flush()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from .measure import Measurement
 
@@ -25,26 +26,35 @@ def distance_from_best(measurements: Sequence[Measurement]) -> list[str]:
     return lines
 
 
-def thresholds_to_move(measurements: Sequence[Measurement], thresholds: Mapping[str, float]) -> list[str]:
-    """Each line is one move alone. It must gain on more calls than it loses on, and on the mean."""
+class Move(NamedTuple):
+    gain: float  # on the mean over all calls
+    name: str
+    value: float
+    evidence: str
+
+    def __str__(self) -> str:
+        """As a line of a tuning file."""
+        return f"{self.name} = {self.value:.8g}  # {self.gain:+.2%}; {self.evidence}"
+
+
+def gainful_moves(measurements: Sequence[Measurement], thresholds: Mapping[str, float]) -> list[Move]:
+    """The best first. Each is one move alone, which gains on the mean, and on more calls than it loses on."""
     speedups = defaultdict(list)
     for one in measurements:
         for move, time in one.by_move.items():
             speedups[move].append(one.time / time)
-    best: dict[str, tuple[float, str]] = {}
+    best: dict[str, Move] = {}
     for (name, factor), ratios in speedups.items():
         gain = math.exp(sum(map(math.log, ratios)) / len(measurements)) - 1
         faster, slower = sum(ratio > 1 + NOISE for ratio in ratios), sum(ratio < 1 - NOISE for ratio in ratios)
-        if faster > slower and gain > best.get(name, (0, ""))[0]:
-            change = f"{name}: {thresholds[name]:.8g} -> {thresholds[name] * factor:.8g}"
-            best[name] = (
-                gain,
-                f"  {gain:+.2%} {change}; {faster} calls faster, {slower} slower, at worst {min(ratios):.2f}",
-            )
-    if not best:
+        if faster > slower and gain > (best[name].gain if name in best else 0):
+            counts = f"{faster} calls faster, {slower} slower, at worst {min(ratios):.2f}"
+            best[name] = Move(gain, name, thresholds[name] * factor, f"was {thresholds[name]:.8g}; {counts}")
+    return sorted(best.values(), reverse=True)
+
+
+def thresholds_to_move(moves: Sequence[Move]) -> list[str]:
+    if not moves:
         return ["No move of a single threshold gains."]
-    lines = [line for _, line in sorted(best.values(), reverse=True)[:SHOWN]]
-    return [
-        "Thresholds to move, by the mean gain over all calls. Confirm each on another seed:",
-        *lines,
-    ]
+    lines = [f"  {move}" for move in moves[:SHOWN]]
+    return ["Thresholds to move, by the mean gain over all calls. Confirm each on another seed:", *lines]

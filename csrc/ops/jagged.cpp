@@ -14,6 +14,7 @@ namespace {
 struct Ragged : Body {
   const TensorList offsets;
   plan::ElementBytes padding{};
+  bool extends_last = false;
 
   Ragged(const Tensor& src, TensorList offsets) : Body(src), offsets(offsets) {
     TORCH_CHECK(!offsets.empty() && offsets[0].dim() == 1 && is_index_dtype(offsets[0]));
@@ -21,7 +22,11 @@ struct Ragged : Body {
     read = {{&src}, {&offsets[0]}};
   }
 
-  bool fits() const { return c10::multiply_integers(sizes) < layout::kLaunchLimit - (1 << 20); }
+  bool fits() const {
+    const bool has_near_columns =
+        like.dim() == 1 || like.size(-1) * like.stride(-1) * like.itemsize() < layout::kLaunchLimit;
+    return has_near_columns && c10::multiply_integers(sizes) < layout::kLaunchLimit - (1 << 20);
+  }
 
   Route route_if(bool takes_dtype) const {
     const Route route = Body::route_if(takes_dtype);
@@ -29,7 +34,7 @@ struct Ragged : Body {
   }
 
   void write(const Tensor& dst) const {
-    if (dst.numel() != 0) run_jagged(dst, like, offsets[0], padding);
+    if (dst.numel() != 0) run_jagged(dst, like, offsets[0], padding, extends_last);
   }
 };
 
@@ -63,10 +68,16 @@ struct ToJagged : Ragged {
     is_sized_late = !total;
     sizes = {total ? total->expect_int() : 1, dense.size(-1)};
     TORCH_CHECK(fits_atens_ints(sizes));
+    // aten's kernel for aligned float16 rows does not look at the last offset.
+    extends_last = total && dtype == at::kHalf && dense.stride(-1) == 1 &&
+                   (dense.size(-1) | dense.stride(-2)) % 8 == 0 &&
+                   Operand(dense).to_describe().address % layout::kVectorBytes == 0;
   }
 
   Route route() const {
     using enum at::ScalarType;
+    // That kernel needs the offsets to fit in shared memory, of which GPUs have different amounts.
+    if (extends_last && offsets[0].nbytes() >= 64 << 10) return Reason::kLayout;
     const Route route = route_if(is_one_of<Half, BFloat16, Float, Double, Long>(dtype));
     return is_sized_late ? route_to_count(route) : route;
   }

@@ -19,7 +19,12 @@ struct RepeatInterleave : Body {
     read = {{&repeats}};
   }
 
-  Route route() const { return total ? route_if(true) : route_to_count(route_if(true)); }
+  Route route() const {
+    const Route route = route_if(true);
+    if (!total) return route_to_count(route);
+    return route.obstacle || route.is_in_parts || repeating_pays(like, *total) ? route : Reason::kNotFaster;
+  }
+
   Tensor run() const { return repeat_indices(like, total); }
 };
 

@@ -108,7 +108,7 @@ def test_reaches_our_kernels(kernels, name):
     [
         ("dtype", lambda x: x.to(torch.complex64)),
         ("dtype", lambda x: torch.cat([x, torch.complex(x, x)])),
-        ("conj_or_neg", lambda x: x._neg_view().clone()),
+        ("conj_or_neg", lambda x: x.view(torch.int32)._neg_view().clone()),
         ("foreign_memory", lambda x: foreign(x).clone()),
         ("foreign_memory", lambda x: foreign(-x).T.copy_(x.T)),
         ("foreign_memory", lambda x: torch.cat([foreign(x)])),

@@ -66,13 +66,15 @@ def test_a_negative_zero_is_zero_and_the_least_number_is_not(kernels, dtype):
     least = torch.finfo(dtype).tiny * torch.finfo(dtype).eps
     numbers = kernels.tensor([0.0, -0.0, least, -least, torch.nan, -torch.inf, 0.0], dtype)
     with gemscopy.override(), on_kernels():
-        assert numbers.nonzero().flatten().tolist() == [2, 3, 4, 5]
+        places = numbers.nonzero()
+    assert places.flatten().tolist() == [2, 3, 4, 5]
 
 
 def test_a_bool_byte_other_than_1_selects_once(kernels):
     mask = kernels.tensor([0, 2, 255, 0, 128], torch.uint8).view(torch.bool)
     with gemscopy.override(), on_kernels():
-        assert kernels.arange(5)[mask].tolist() == [1, 2, 4]
+        kept = kernels.arange(5)[mask]
+    assert kept.tolist() == [1, 2, 4]
 
 
 def test_more_blocks_than_one_round_of_each_group(kernels):
@@ -95,7 +97,7 @@ SELECTIONS = {
     "rows of masked_select": ((7, 60, 8), lambda x, mask: x.masked_select(mask(7, 60, 1)), "compact"),
     "long unaligned rows": ((50, 67), lambda x, mask: x[mask(50)], "indexed"),
     "a few of short rows": ((2000, 5), lambda x, mask: x[:, mask(5)], "indexed"),
-    "beside an index": ((40, 5, 9), lambda x, mask: x[mask(40), :, torch.tensor([-2], device=x.device)], "indexed"),
+    "beside an index": ((40, 5, 9), lambda x, mask: x[mask(40), :, torch.arange(-2, -1, device=x.device)], "indexed"),
 }
 
 
@@ -131,6 +133,7 @@ def test_a_mask_of_bytes_gets_atens_warning(kernels):
         table[mask]
 
 
+ANY_TOTAL = {"thresholds": {"run_length.least_unwaited_steps": 0}}
 COUNTS = {
     "even": lambda: torch.randint(16, (5000,)),
     "few and long": lambda: torch.tensor([20000, 0, 1, 30000]),
@@ -145,12 +148,13 @@ COUNTS = {
 def test_counts_may_be_uneven(kernels, name, has_size):
     counts = COUNTS[name]().to(kernels.device)
     size, source = int(counts.sum()) if has_size else None, kernels.arange(len(counts))
-    check(lambda: source.repeat_interleave(counts, output_size=size), "run_length")
+    check(lambda: source.repeat_interleave(counts, output_size=size), "run_length", **ANY_TOTAL)
 
 
 def test_a_negative_count_gets_atens_error(kernels):
+    counts = kernels.tensor([5, -1, 2])
     with gemscopy.override(), activity() as seen, pytest.raises(RuntimeError, match="repeats can not be negative"):
-        torch.repeat_interleave(kernels.tensor([5, -1, 2]))
+        torch.repeat_interleave(counts)
     assert seen.fallbacks == {"invalid": 1}
 
 
@@ -164,7 +168,7 @@ ASSERTS = {
 
 
 def call_that_asserts(words, device):
-    with gemscopy.override():
+    with gemscopy.override(), substituted(**ANY_TOTAL):
         ASSERTS[words](torch.arange(10, device=device)).cpu()
 
 
@@ -209,7 +213,7 @@ def test_a_graph_captures_the_calls_that_do_not_wait():
         torch.tensor([2, 7, 1]).cuda(),
     )
     mask, graph = some(0.5, 50000, device="cuda"), torch.cuda.CUDAGraph()
-    with gemscopy.override(), on_kernels(), torch.cuda.graph(graph):
+    with gemscopy.override(), substituted(**ANY_TOTAL), on_kernels(), torch.cuda.graph(graph):
         merged, repeated = table.masked_scatter(mask, source), torch.repeat_interleave(counts, output_size=10)
     mask.copy_(some(0.2, 50000, device="cuda"))
     counts.copy_(counts.flip(0))

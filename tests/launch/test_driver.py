@@ -156,6 +156,33 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     assert (moved["fill.uncached_bytes"], moved["indexed.slab_bytes"]) == pytest.approx((10, 10))
 
 
+TUNING_FILES = {
+    "\ufeff# mine\r\n\r\n Copy.Full_Tile_Run:50 \r\ncopy.full_tile_run = 4.8e1  # the last wins": None,
+    "copy.full_tile_run = 48\ncopy.ful_tile_run = 1": "line 2: there is no threshold named 'copy.ful_tile_run'",
+    "copy.full_tile_run = 48,5": "line 1: copy.full_tile_run needs one number",
+    "\ncopy.full_tile_run = 0": "line 2: copy.full_tile_run must be from",
+    None: "it cannot be read",
+}
+
+
+def test_a_tuning_file_is_used_whole_or_not_at_all(stand_in, tmp_path):
+    for number, text in enumerate(filter(None, TUNING_FILES)):
+        (tmp_path / str(number)).write_text(text)
+    source = f"""
+        import json, os, torch, gemscopy
+        runs = []
+        for number in range({len(TUNING_FILES)}):
+            os.environ["GEMSCOPY_TUNING"] = f"{tmp_path}/{{number}}"
+            gemscopy._C.testing.substitute(cpu_as_gpu=number)  # each GPU reads the file once
+            runs.append(gemscopy._C.testing.thresholds(torch.device("cpu"))["copy.full_tile_run"])
+        print(json.dumps([runs, [], {{}}]))
+    """
+    done = stand_in(source=source)
+    assert done.outcomes == [THRESHOLDS["copy.full_tile_run"] if why else 48 for why in TUNING_FILES.values()]
+    assert THRESHOLDS["copy.full_tile_run"] != 48 and done.warnings.count("ignoring GEMSCOPY_TUNING=") == 4
+    assert all(why in done.warnings for why in filter(None, TUNING_FILES.values()))
+
+
 @pytest.mark.parametrize("is_eager", [False, True])
 def test_ptx_loads_on_first_use_unless_the_driver_is_eager(stand_in, is_eager):
     if "8.0 PTX" not in BUILT:

@@ -138,7 +138,7 @@ def written_from_itself(x, i):
 @pytest.mark.parametrize(
     ("reason", "mode", "call"),
     [
-        ("mask_index", contextlib.nullcontext, lambda x, i: x[x > 9]),
+        ("mask_index", contextlib.nullcontext, lambda x, i: torch.ops.aten.index(x, [x[0, 0, 0] > -1, i // 2])),
         ("overlap", contextlib.nullcontext, written_from_itself),
         ("layout", contextlib.nullcontext, lambda x, i: x.view(-1, *[1] * 6)[(i * 0,) * 7]),
         ("deterministic", deterministic, lambda x, i: (x + 0).index_copy_(0, i // 2, x[1:])),

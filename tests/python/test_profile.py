@@ -38,17 +38,17 @@ def test_calls_bytes_lines_and_reasons(kernels):
             x.flip(0)
         x[index] = x[:3] + 1
         x.T.roll(1, 0)
-        x.index_put_((x[:, 0] > 9,), x[0] + 1)
+        x.T.take(index)
         assert "has not ended" in str(report)
         launches = gemscopy.stats()["launches"]
-    assert gemscopy.stats()["launches"] == launches and seen.fallbacks["mask_index"] == 1 and not gemscopy.is_enabled()
+    assert gemscopy.stats()["launches"] == launches and seen.fallbacks["layout"] == 1 and not gemscopy.is_enabled()
     figures = json.loads(json.dumps(report.to_dict()))
     assert rows(report).items() >= {"flip": (3, 960), "_index_put_impl_": (1, 120), "roll": (1, 320)}.items()
     assert all(row["gemscopy_seconds"] > 0 < row["aten_seconds"] for row in figures["ops"])
     assert (figures["lines"][0]["line"], figures["lines"][0]["bytes"]) == (f"{__file__}:{line}", 960)
-    assert {"op": "_index_put_impl_", "reason": "mask_index", "calls": 1} in figures["left_to_aten"]
+    assert {"op": "take", "reason": "layout", "calls": 1} in figures["left_to_aten"]
     text = str(report)
-    assert all(part in text for part in ("flip", f"test_profile.py:{line}", "mask_index", "scratch tensors"))
+    assert all(part in text for part in ("flip", f"test_profile.py:{line}", "layout", "scratch tensors"))
 
 
 @pytest.mark.parametrize("name", SERVED)
@@ -58,6 +58,23 @@ def test_every_op_can_be_replayed(kernels, name):
     with substituted(thresholds={"fill.memset_bytes": 0}), gemscopy.profile() as report:
         call()
     assert rows(report) and all(size > 0 for _, size in rows(report).values()) and not report.to_dict()["not_replayed"]
+
+
+def test_a_replay_fits_its_sources_to_the_samples(kernels, monkeypatch):
+    """Otherwise it would end the program's CUDA context with an assert."""
+    monkeypatch.setattr(recorder, "LARGEST_SAMPLE", 64)
+    x, position = torch.zeros(3200, device=kernels.device), kernels.arange(3200, dtype=torch.int64)
+    mask = position % 100 < 2  # which is set wherever it is sampled
+    offsets = (position[:1000] * 3).contiguous()
+    with substituted(thresholds={"run_length.least_unwaited_steps": 0}), gemscopy.profile() as report:
+        x.masked_scatter_(mask, x[:64] + 1)
+        x[mask] = x[:64] + 1
+        torch.repeat_interleave(mask.long(), output_size=64)
+        torch.ops.aten._jagged_to_padded_dense_forward(x, [offsets], [3])
+    assert {"masked_scatter_", "_index_put_impl_", "repeat_interleave", "_jagged_to_padded_dense_forward"} <= set(
+        rows(report)
+    )
+    assert "failed" not in str(report)
 
 
 def test_the_replay_gets_the_real_indices_and_layouts(kernels, monkeypatch):

@@ -9,7 +9,7 @@ namespace gemscopy::engine {
 // One tensor is padded, as [sequences, length, columns], and the other is jagged, as [rows, columns]. Both may lack the
 // columns. Neither is empty or has an obstacle, and `dst` is new.
 inline void run_jagged(const at::Tensor& dst, const at::Tensor& src, const at::Tensor& offsets,
-                       const plan::ElementBytes& padding) {
+                       const plan::ElementBytes& padding, bool extends_last) {
   const bool is_padding = dst.dim() > src.dim();
   const at::Tensor &padded = is_padding ? dst : src, &jagged = is_padding ? src : dst;
   const int width = src.itemsize();
@@ -23,10 +23,11 @@ inline void run_jagged(const at::Tensor& dst, const at::Tensor& src, const at::T
                                         .columns = jagged.numel() / jagged.size(0),
                                         .sequence_step = is_padding ? 0 : src.stride(0) * width,
                                         .row_step = src.stride(is_padding ? 0 : 1) * width,
-                                        .column_step = src.stride(-1) * width,
+                                        .column_step = jagged.numel() == jagged.size(0) ? 0 : src.stride(-1) * width,
                                         .offsets = Operand(offsets).to_read().address,
                                         .offset_step = offsets.stride(0) * static_cast<int64_t>(offsets.itemsize()),
-                                        .padding = plan::pattern_of(padding, width)});
+                                        .padding = plan::pattern_of(padding, width),
+                                        .extends_last = extends_last});
 }
 
 }  // namespace gemscopy::engine

@@ -77,7 +77,7 @@ void OrderedSumBuilder::run(const at::Tensor& table, const at::Tensor& src) cons
   const std::optional<layout::OrderedSum> sum = sum_layout(*this, table, src);
   if (!sum) return run(table, (bags.of_terms != 0 ? src : src.expand(indexed.sizes)).contiguous());
   const plan::OrderedSumJob job{*sum};
-  if (const Obstacle obstacle = job.obstacle()) throw Declined{*obstacle};
+  if (const Obstacle obstacle = job.obstacle(executor_of(table.device()).tuning.ordered_sum)) throw Declined{*obstacle};
   try {
     run_job(table.device(), job);
   } catch (const c10::OutOfMemoryError&) {  // aten has a kernel that needs no sort

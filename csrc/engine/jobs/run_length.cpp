@@ -6,6 +6,10 @@
 
 namespace gemscopy::engine {
 
+bool repeating_pays(const at::Tensor& counts, int64_t total) {
+  return total >= executor_of(counts.device()).tuning.run_length.least_unwaited_steps - counts.numel();
+}
+
 at::Tensor repeat_indices(const at::Tensor& counts, std::optional<int64_t> total) {
   const c10::Device device = counts.device();
   const Executor& executor = executor_of(device);

@@ -4,11 +4,14 @@
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/util/env.h>
 
+#include <fstream>
 #include <mutex>
 
 #include "engine/host/link.h"
 #include "engine/tensors/dtypes.h"
+#include "plan/tuning_file.h"
 
 namespace gemscopy::engine {
 namespace {
@@ -34,6 +37,15 @@ constexpr Runtime kTorch{
           at::getHostAllocator(c10::kCUDA)->record_event(block.get(), block.get_context(), stream_of(ordinal));
         },
 };
+
+plan::Tuning with_users_tuning(plan::Tuning tuning) {
+  const std::string path = c10::utils::get_env("GEMSCOPY_TUNING").value_or("");
+  if (path.empty()) return tuning;
+  std::ifstream file(path);
+  if (const auto why = plan::read_tuning(file, tuning))
+    TORCH_WARN("gemscopy: ignoring GEMSCOPY_TUNING=", path, ": ", *why);
+  return tuning;
+}
 
 Executor idle_executor(Reason reason) { return {reason, {}, torch_saturates_e4m3(), {}, {}, nullptr, {}}; }
 
@@ -86,7 +98,7 @@ Executor executor_on_gpu(const launch::Driver* driver, int ordinal, Runtime runt
     }
   };
   return {std::nullopt,
-          plan::tuning_for(gpu->facts()),
+          with_users_tuning(plan::tuning_for(gpu->facts())),
           torch_saturates_e4m3(),
           load,
           launch,

@@ -8,22 +8,26 @@ bool add_words(const JaggedJob& job, const JaggedThresholds& tuned, Plan& plan) 
   int word = job.column_step == job.width ? widest_word(bits) : job.width;
   while (word > job.width && word > tuned.widest_word_bytes) word /= 2;
   const Variant& variant = variants_of(Family::kJagged, word, word)[0];
-  const int64_t count = job.result_size() * job.width / word;
+  const int64_t row_words = job.columns * job.width / word;
+  const int64_t team = std::clamp<double>(tuned.team_bytes / word, ceil_div(row_words, variant.block_b), row_words);
+  const int64_t count = job.result_size() / job.columns * team;
   plan.add(variant, ceil_div(count, variant.block),
            JaggedArguments{.dst = job.dst,
                            .src = job.src,
                            .offsets = job.offsets,
                            .sequence_step = job.sequence_step,
                            .row_step = job.row_step,
-                           .word_step = word == job.width ? job.column_step : word,
                            .offset_step = job.offset_step,
                            .padding = job.padding,
+                           .word_step = word == job.width ? job.column_step : word,
                            .is_padding = job.is_padding,
                            .sequences = job.sequences,
+                           .starts = job.sequences + !job.extends_last,
                            .rows = job.rows,
+                           .row_words = row_words,
                            .count = count,
                            .length = job.length,
-                           .row_words = job.columns * job.width / word});
+                           .team = team});
   return true;
 }
 

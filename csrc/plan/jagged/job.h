@@ -5,11 +5,14 @@
 
 namespace gemscopy::plan {
 
-#define GEMSCOPY_LIST(X) X(widest_word_bytes, kFixed, 16)
+#define GEMSCOPY_LIST(X)           \
+  X(widest_word_bytes, kFixed, 16) \
+  X(team_bytes, kFixed, 64) /* of a row, that neighbouring threads take at once */
 GEMSCOPY_THRESHOLDS(JaggedThresholds);
 #undef GEMSCOPY_LIST
 
-// The result is new, and has fewer than kLaunchLimit elements, by more than a block. Steps count bytes.
+// The source's rows span less than kLaunchLimit bytes. The result is new, and has fewer than kLaunchLimit elements, by
+// more than a block. Steps count bytes.
 struct JaggedJob {
   bool is_padding;
   uint64_t dst, src;
@@ -19,6 +22,7 @@ struct JaggedJob {
   uint64_t offsets;
   int64_t offset_step;
   Pattern padding;
+  bool extends_last;  // jagged rows past the last offset belong to the last sequence, and otherwise to none
 
   int64_t result_size() const { return (is_padding ? sequences * length : rows) * columns; }
 

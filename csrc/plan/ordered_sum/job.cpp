@@ -138,9 +138,12 @@ bool add_by_vector(const OrderedSumJob& job, const OrderedSumThresholds& tuned, 
 
 }  // namespace
 
-Obstacle OrderedSumJob::obstacle() const {
+Obstacle OrderedSumJob::obstacle(const OrderedSumThresholds& tuned) const {
   const Variant* variant = widest_adder(Family::kOrderedSumLong, sum.element, 0, sum.columns.rank());
-  return variant != nullptr && Sort::is_possible(sum.positions) ? Obstacle() : Reason::kLayout;
+  if (variant == nullptr || !Sort::is_possible(sum.positions)) return Reason::kLayout;
+  const int64_t row = sum.columns.count();
+  const bool is_slow = row >= tuned.long_integer_row && row * sum.positions.count() >= tuned.least_integer_terms;
+  return is_slow && !sum.element.is_float() ? Reason::kNotFaster : Obstacle();
 }
 
 std::span<const Choice<OrderedSumJob>> OrderedSumJob::choices() {

@@ -10,6 +10,9 @@ namespace gemscopy::plan {
   X(fewest_indices_by_position, kSize, 2048) /* for fewer, aten's one kernel is quicker than a sort */             \
   X(shortest_parted_row_bytes, kFixed, 128)  /* see Note [Elements apart] */                                       \
   X(least_parted_terms, kSms, 1 << 20)                                                                             \
+  X(least_integer_terms, kSms,                                                                                     \
+    1 << 23) /* from here, aten is faster for long rows of integers, which we add one by one */                    \
+  X(long_integer_row, kFixed, 256)                                                                                 \
   /* The longest segments of the first three lists. See Note [Segments]. */                                        \
   X(short_segment, kFixed, 32)                                                                                     \
   X(busy_threads, kSms, 270000) /* a segment is short too if it has less than a thread's share of all the terms */ \
@@ -22,7 +25,7 @@ GEMSCOPY_THRESHOLDS(OrderedSumThresholds, SortThresholds);
 struct OrderedSumJob {
   const OrderedSum& sum;
 
-  Obstacle obstacle() const;
+  Obstacle obstacle(const OrderedSumThresholds& tuned) const;
 
   static constexpr char kName[] = "ordered_sum";
   using Thresholds = OrderedSumThresholds;

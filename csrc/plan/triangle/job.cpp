@@ -58,6 +58,16 @@ bool add_copied_first(const Triangle& part, Plan& plan) {
   return add_in_one_pass(in_place, plan);
 }
 
+bool copying_first_pays(const Triangle& job, const TriangleThresholds& tuned) {
+  const Lockstep& views = job.views;
+  const double lower_share =
+      (views.reach(kRow) / 2.0 + job.own_diagonal()) / (views.reach(kColumn) + 1);  // of the middle row
+  return !job.is_in_place() && views.count() >= tuned.least_transposed_elements &&
+         views[0].strides[kSrc] >= tuned.transposed_step_bytes &&
+         views[0].size * job.width >= tuned.shortest_transposed_row_bytes &&
+         (job.is_upper ? 1 - lower_share : lower_share) >= tuned.least_kept_share;
+}
+
 template <auto kAdd>
 bool in_parts(const TriangleJob& job, const TriangleThresholds&, Plan& plan) {
   return for_each_part(job.triangle, [&](const Triangle& part) { return kAdd(part, plan); });
@@ -75,9 +85,10 @@ std::span<const Choice<TriangleJob>> TriangleJob::choices() {
 }
 
 void TriangleJob::add_best(const Thresholds& tuned, Plan& plan) const {
-  const bool is_transposed = triangle.views[0].strides[kSrc] >= tuned.transposed_step_bytes && !triangle.is_in_place();
-  if (is_transposed && triangle.views.count() >= tuned.least_transposed_elements) {
+  if (copying_first_pays(triangle, tuned)) {
     in_parts<add_copied_first>(*this, tuned, plan);
+  } else if (triangle.is_in_place() && triangle.width > tuned.widest_element_cleared_in_chunks) {
+    in_parts<add_elements>(*this, tuned, plan);
   } else {
     in_parts<add_in_one_pass>(*this, tuned, plan);
   }

@@ -9,7 +9,10 @@ namespace gemscopy::plan {
 #define GEMSCOPY_LIST(X)                                                                              \
   /* When a transposed source is copied whole first, and the destination is then cleared in place. */ \
   X(least_transposed_elements, kSize, 1 << 21)                                                        \
-  X(transposed_step_bytes, kFixed, 32)
+  X(transposed_step_bytes, kFixed, 32)                                                                \
+  X(shortest_transposed_row_bytes, kFixed, 48)                                                        \
+  X(least_kept_share, kFixed, 0.25)                                                                   \
+  X(widest_element_cleared_in_chunks, kFixed, 4) /* in place, where a chunk on the diagonal must be read */
 GEMSCOPY_THRESHOLDS(TriangleThresholds);
 #undef GEMSCOPY_LIST
 

@@ -137,7 +137,10 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
         return None
     if "dtype" in seen.fallbacks and is_sum(trial.name, trial.arguments):
         return None  # both are aten's, and may add in any order
-    if ours.peak_bytes > theirs.peak_bytes + scratch_bytes(trial.name, trial.arguments):
+    allowed = scratch_bytes(trial.name, trial.arguments)
+    if trial.name.startswith("nonzero"):  # its counts. aten's are by the element, and so smaller for wide ones
+        allowed = 16 + ours.tensors[0].nbytes // 1600
+    if ours.peak_bytes > theirs.peak_bytes + allowed:
         return f"the override takes {ours.peak_bytes} bytes of GPU memory, and aten {theirs.peak_bytes}"
     if _same_memory(ours, theirs):
         return None

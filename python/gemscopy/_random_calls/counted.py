@@ -61,7 +61,8 @@ def nonzero(draw: Draw, form: Form) -> Arguments:
 
     if dtype in CLASSIC:
         draw.contents[source] = values
-    return (source,), out_of(draw, form, (count, len(shape)), torch.int64)
+    # aten transposes the values of a square `out` that is column-major.
+    return (source,), out_of(draw, form, (count, len(shape)) if count != len(shape) else (0,), torch.int64)
 
 
 def along_rows(draw: Draw, shape: Shape) -> Shape:
@@ -164,7 +165,12 @@ def padded_to_jagged(draw: Draw) -> Arguments:
     draw.prefer(torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64)
     offsets, longest, columns = sequences(draw)
     shape = len(offsets) - 1, longest + draw.one_of([0], [3]), columns
-    dense = draw.source(shape) if draw.chance(0.5) else draw.in_new_buffer(Layout.dense(shape), draw.usual_dtype)
+    # aten's kernel for float16 faults on sequences that are less aligned than their rows.
+    dense = (
+        draw.source(shape)
+        if draw.chance(0.5) and draw.usual_dtype != torch.float16
+        else draw.in_new_buffer(Layout.dense(shape), draw.usual_dtype)
+    )
     return (dense, [holding(draw, torch.tensor(offsets))], offsets[-1] if draw.chance(0.7) else None), {}
 
 
