@@ -83,6 +83,7 @@ struct ToJagged : Ragged {
   }
 
   void prepare() {
+    const ByAten by_aten;  // or a dry run would not find the maximum
     if (is_sized_late) sizes[0] = offsets[0].max().item<int64_t>();
     if (sizes[0] < 0 || sizes[0] >= layout::kLaunchLimit || !fits()) throw Declined{Reason::kLayout};
   }

@@ -20,7 +20,7 @@ class StrictOracle(Oracle):
 
 def draw_trial(seed, device, most_elements):
     draw = OverrideDraw(seed, most_elements)
-    return random_trial(draw.rng.choice(NAMES), draw, device) or draw_trial(seed + 2**50, device, most_elements)
+    return random_trial(NAMES[seed % len(NAMES)], draw, device) or draw_trial(seed + 2**50, device, most_elements)
 
 
 def run_case(seed, device, most_elements, planning=varied_planning):

@@ -224,9 +224,10 @@ def test_a_graph_captures_the_calls_that_do_not_wait():
 
 
 @pytest.mark.gpu
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 def test_a_wait_that_torch_forbids_leaves_the_stream_usable():
     mask = some(0.5, 50000, device="cuda")
-    with gemscopy.override(), pytest.raises(RuntimeError, match="synchronizing"), pytest.warns():
+    with gemscopy.override(), pytest.raises(RuntimeError, match="synchronizing"):
         torch.cuda.set_sync_debug_mode("error")
         try:
             mask.nonzero()

@@ -17,7 +17,7 @@ from fuzzer.planning import perturbed
 from gemscopy._inspect import activity
 from gemscopy._random_calls import SERVED, Draw, TimedDraw, copying, timed_call
 from gemscopy._random_calls.host import host_call
-from gemscopy._random_calls.tensors import CASTABLE
+from gemscopy._random_calls.tensors import CASTABLE, with_size
 from gemscopy._testing import CHOICES, JOBS, THRESHOLDS, as_if_larger, explanation_of, plans_of, substituted
 from support.backends import on_kernels
 from support.links import link_on, threads
@@ -153,11 +153,23 @@ def test_no_threshold_decides_whether_a_result_is_right(kernels):
     assert jobs == set(JOBS)
 
 
+def add_into(size, dim, terms):
+    table = torch.zeros(with_size(terms.shape, dim, size), device=terms.device)
+    return table.index_add_(dim, torch.arange(terms.shape[dim], device=terms.device) % size, terms.float())
+
+
 # Layouts that a generator draws once in thousands: a function, and the shape and order of its input's bytes.
 RARE_CALLS = {
     "copy": [(torch.Tensor.contiguous, (70, 90, 3), (1, 0, 2)), (torch.Tensor.contiguous, (5, 4000), (1, 0))],
     "list": [(lambda x: torch.cat([x, x[:1]]), (4, 3, 32, 5, 67), (3, 1, 0, 2, 4))],
     "indexed": [(lambda x: x.index_select(1, torch.arange(200, device=x.device)), (60, 300), (0, 1))],
+    "compact": [(lambda x: x[:, torch.arange(5, device=x.device) != 1], (6, 5), (0, 1))],
+    "atomic_sum": [
+        (functools.partial(add_into, 300, 1), (200, 20), (1, 0)),
+        (functools.partial(add_into, 300, 1), (20, 200), (0, 1)),
+        (functools.partial(add_into, 160, 1), (8, 2000), (0, 1)),
+        (functools.partial(add_into, 90, 0), (80, 64), (0, 1)),
+    ],
 }
 
 

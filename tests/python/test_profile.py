@@ -55,7 +55,10 @@ def test_calls_bytes_lines_and_reasons(kernels):
 def test_every_op_can_be_replayed(kernels, name):
     draw = TimedDraw(1, 2**12)
     call = timed_call(name, SERVED[name](draw), draw.make_buffers(kernels.device))
-    with substituted(thresholds={"fill.memset_bytes": 0}), gemscopy.profile() as report:
+    with (
+        substituted(thresholds={"fill.memset_bytes": 0, "run_length.least_unwaited_steps": 0}),
+        gemscopy.profile() as report,
+    ):
         call()
     assert rows(report) and all(size > 0 for _, size in rows(report).values()) and not report.to_dict()["not_replayed"]
 

@@ -36,7 +36,10 @@ class InterpreterRig(Rig):
 
     def enter(self):
         _lasting.enter_context(launches_go_to(self.launch))
-        thresholds = QUICK_TO_INTERPRET | {"fill.memset_bytes": 0}  # all of our tensors are small
+        thresholds = QUICK_TO_INTERPRET | {
+            "fill.memset_bytes": 0,
+            "run_length.least_unwaited_steps": 0,
+        }  # all of our tensors are small
         _lasting.enter_context(substituted(thresholds=thresholds))
 
     def launch(self, name, programs, block):
@@ -48,6 +51,10 @@ class InterpreterRig(Rig):
         return {"name": "the interpreter", "driver": "none"}
 
     def microseconds(self, call, is_host_copy):
-        with substituted(interpreter=lambda launch: None), activity() as seen:
+        def count_only(launch):  # the host needs those results
+            if launch.kernel.startswith(("gemscopy_count_mask", "gemscopy_sum_counts")):
+                run_launch(launch.kernel, launch.programs, launch.arguments)
+
+        with substituted(interpreter=count_only), activity() as seen:
             call()
         return 400 if self.slow_op in seen.calls else 50 if seen.launches else 100

@@ -14,6 +14,9 @@ struct TriangleBuilder {
   bool is_upper;
 
   Obstacle obstacle(const Operand& dst) const {
+    if (src.itemsize() <= 2 && !src.is_non_overlapping_and_dense() && is_same_data(dst, src) &&
+        src.numel() >= executor_of(src.device()).tuning.triangle.least_gapped_elements)
+      return Reason::kNotFaster;
     const bool is_deep =
         src.dim() > plan::TriangleJob::most_axes() &&
         layout_of(dst.to_describe(), Operand(src).to_describe()).views.rank() > plan::TriangleJob::most_axes();

@@ -8,7 +8,7 @@ namespace gemscopy::plan {
 #define GEMSCOPY_LIST(X)                                                           \
   X(fewest_group_counts, kFixed, 2048) /* each program of the sum takes a group */ \
   X(least_unwaited_steps, kSms,                                                    \
-    1 << 21) /* with fewer and a given total, aten's kernels end a few microseconds sooner */
+    1 << 23) /* with fewer and a given total, aten's kernels end a few microseconds sooner */
 GEMSCOPY_THRESHOLDS(RunLengthThresholds);
 #undef GEMSCOPY_LIST
 

@@ -7,6 +7,7 @@
 namespace gemscopy::plan {
 
 #define GEMSCOPY_LIST(X)                                                                              \
+  X(least_gapped_elements, kSize, 1 << 19) /* from here, aten clears narrow ones in place faster */   \
   /* When a transposed source is copied whole first, and the destination is then cleared in place. */ \
   X(least_transposed_elements, kSize, 1 << 21)                                                        \
   X(transposed_step_bytes, kFixed, 32)                                                                \

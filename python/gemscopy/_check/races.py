@@ -24,7 +24,7 @@ def races_in_aten(name: str, arguments: Arguments, tensors_after: list[Tensor]) 
     read = [spec for spec in tree_leaves(args[0 if "out" in kwargs else 1 :]) if isinstance(spec, Spec)]
     specs = [spec for spec in tree_leaves(arguments) if isinstance(spec, Spec)]
     resized = [spec for spec, after in zip(specs, tensors_after, strict=False) if after.shape != spec.layout.shape]
-    if (name in indexing.SERVED or name in sums.ATOMIC) and any(
+    if (name in indexing.SERVED or name in sums.ATOMIC or name.startswith("tri")) and any(
         len(_places(dst.layout).unique()) < math.prod(dst.layout.shape) for dst in written if 0 in dst.layout.stride
     ):
         return True

@@ -68,7 +68,7 @@ def upsample(draw: Draw, rank: int) -> Arguments:
     return (source, sizes, *(given if any(given) else ())), {}
 
 
-def im2col(draw: Draw) -> Arguments:
+def im2col(draw: Draw, ranks: tuple[int, ...] = (3, 4)) -> Arguments:
     draw.prefer(torch.float16, torch.bfloat16, torch.float32, *([torch.bool, torch.complex128] * draw.rarely(1)))
 
     def both(*usual: int, rare: tuple[int, ...] = ()) -> list[int]:
@@ -78,7 +78,7 @@ def im2col(draw: Draw) -> Arguments:
     taps, dilation = both(1, 2, 3, 3, 7), both(1, 1, 2)
     stride = both(1, 1, 2, taps[0], rare=(5,))
     draw.shrink(math.prod(taps) / math.prod(stride))
-    source, reach = image(draw, 3, 4), [count * step for count, step in zip(taps, dilation, strict=True)]
+    source, reach = image(draw, *ranks), [count * step for count, step in zip(taps, dilation, strict=True)]
     fits = min(source.shape[-2:], default=0) > max(reach) or draw.rarely(0.2)
     padding = both(0, rare=(1, 4)) if fits and draw.chance(0.4) else [length // 2 for length in reach]
     numbers = taps, dilation, padding, stride
@@ -151,7 +151,7 @@ def into_out(generator: Generator, shape_of: Callable[..., Shape], draw: Draw) -
 
 
 # With the shape of the result, from the input's and the other arguments.
-WITH_OUT: dict[str, tuple[Generator, Callable[..., Shape]]] = {"im2col": (im2col, columns_shape)}
+WITH_OUT: dict[str, tuple[Generator, Callable[..., Shape]]] = {}
 for rank in (1, 2, 3):
     for op in ("reflection_pad", "replication_pad"):
         WITH_OUT[f"{op}{rank}d"] = partial(edge_pad, rank=rank), padded_shape
@@ -162,6 +162,8 @@ SERVED: dict[str, Generator] = {
     "constant_pad_nd.default": constant_pad,
     "roll.default": roll,
     "flip.default": flip,
+    "im2col.default": im2col,
+    "im2col.out": partial(into_out, partial(im2col, ranks=(4,)), columns_shape),
     "slice_backward.default": slice_backward,
     "select_backward.default": select_backward,
     "slice_scatter.default": slice_scatter,
