@@ -158,10 +158,17 @@ def add_into(size, dim, terms):
     return table.index_add_(dim, torch.arange(terms.shape[dim], device=terms.device) % size, terms.float())
 
 
+def where_in_order(x):
+    """The result takes the mask's layout, so `x` is read across its own."""
+    mask = torch.arange(x.numel(), device=x.device).view(x.shape) % 3 == 0
+    return torch.where(mask, x, 7)
+
+
 # Layouts that a generator draws once in thousands: a function, and the shape and order of its input's bytes.
 RARE_CALLS = {
     "copy": [(torch.Tensor.contiguous, (70, 90, 3), (1, 0, 2)), (torch.Tensor.contiguous, (5, 4000), (1, 0))],
     "list": [(lambda x: torch.cat([x, x[:1]]), (4, 3, 32, 5, 67), (3, 1, 0, 2, 4))],
+    "masked": [(where_in_order, (16, 33, 3, 2), (1, 2, 0, 3))],
     "indexed": [(lambda x: x.index_select(1, torch.arange(200, device=x.device)), (60, 300), (0, 1))],
     "compact": [(lambda x: x[:, torch.arange(5, device=x.device) != 1], (6, 5), (0, 1))],
     "atomic_sum": [
@@ -238,6 +245,10 @@ def deciding(job, names, call, rng):
     """Those that change the plan if they move far. Many count only once others let a small call reach them."""
     choice, usual = rng.choice([None, None, rng.choice(of_job(job, CHOICES))]), perturbed(rng, 256, rng.choice([1, 16]))
     usual |= {name: THRESHOLDS[name] for name in of_job(job, THRESHOLDS) if rng.random() < 0.1}
+    return deciding_from(usual, choice, names, call)
+
+
+def deciding_from(usual, choice, names, call):
     outcome = outcome_of(call, usual, choice)
     return {
         name
@@ -261,8 +272,12 @@ def without_effect(job, names, calls):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_every_threshold_decides_something_in_a_drawn_call(job):
+    names = set(of_job(job, THRESHOLDS))
+    # Some layouts matter only while the thresholds keep their proportions, which random ones seldom do.
+    for rare in RARE_CALLS.get(job, []):
+        names -= deciding_from(THRESHOLDS | as_if_larger(4096), None, names, rare_call(*rare, "cpu"))
     with contextlib.closing(host_calls(job) if job in HOST_JOBS else device_calls(job)) as calls:
-        assert not without_effect(job, of_job(job, THRESHOLDS), itertools.islice(calls, 10000))
+        assert not without_effect(job, names, itertools.islice(calls, 10000))
 
 
 @pytest.mark.parametrize("job", ["fill", "indexed", "windows"])
