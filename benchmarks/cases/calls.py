@@ -13,8 +13,9 @@ from .layouts import values
 
 aten = torch.ops.aten
 Resize = Callable[[int], int]
+Make = Callable[[Resize], list[Any]]
 # Makes the arguments, and calls an op on them.
-Case = tuple[Callable[[Resize], list[Any]], Callable[..., Tensor]]
+Case = tuple[Make, Callable[..., Tensor]]
 
 
 def resizer(seed: int | None) -> Resize:

@@ -7,12 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, bfloat16, float16, float32
 
-from .calls import Case, Resize, one
+from .calls import Case, Make, Resize, one
 from .indexed_calls import indices, mask
 from .layouts import values
 
 aten = torch.ops.aten
-Make = Callable[[Resize], list[Any]]
 # Takes the result and then the arguments.
 CountBytes = Callable[..., int]
 

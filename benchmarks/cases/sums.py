@@ -7,11 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, bfloat16, float16, float32
 
-from .calls import Case, Resize
+from .calls import Case, Make, Resize
 from .indexed_calls import distinct_bytes, indices
 
 aten = torch.ops.aten
-Make = Callable[[Resize], list[Any]]
 
 
 def terms(*shape: int, dtype: torch.dtype) -> Tensor:

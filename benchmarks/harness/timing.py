@@ -64,6 +64,11 @@ def floor_time(moved_bytes: int) -> float:
     return min(device_time(copy, sets) for copy in (Tensor.copy_, _flip_bits, gemscopy.copy_))
 
 
+def capped_at_floor(times: Mapping[str, float]) -> dict[str, float]:
+    """A source that is read twice can come from the cache, and would raise the mean."""
+    return {contender: max(time, times["floor"]) for contender, time in times.items()}
+
+
 def wall_times(contenders: Mapping[str, Callable[[], object]], calls: int, rounds: int = 9) -> dict[str, float]:
     """Eager microseconds per call, with the contenders in alternation."""
     times: dict[str, list[float]] = {name: [] for name in contenders}

@@ -20,7 +20,7 @@ from ..cases.indexed_calls import (
     scatter_bytes,
 )
 from ..harness.results import Benchmark, Result, require_same_bits
-from ..harness.timing import device_time, floor_time, set_count
+from ..harness.timing import capped_at_floor, device_time, floor_time, set_count
 from .eager import SMALL_CALLS, time_override
 
 MovedBytes = Callable[[list[Tensor], Tensor], int]
@@ -57,9 +57,7 @@ def time_call(group: str, name: str, case: Case, count_bytes: MovedBytes, seed: 
     times = {"floor": floor_time(moved), "aten": device_time(call, sets)}
     with gemscopy.override():
         times["gemscopy"] = device_time(call, sets)
-    # A source that is read twice can come from the cache, and would raise the mean.
-    times = {contender: max(time, times["floor"]) for contender, time in times.items()}
-    return Result(group, name, times, {"bytes": moved, "kernels": list(seen.kernels)})
+    return Result(group, name, capped_at_floor(times), {"bytes": moved, "kernels": list(seen.kernels)})
 
 
 def time_small_call(group: str, name: str, case: Case, seed: int | None) -> Result:

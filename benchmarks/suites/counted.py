@@ -8,7 +8,7 @@ import gemscopy
 from ..cases.calls import Case, resizer
 from ..cases.counted import COMPACT, OTHER, SMALL, CountBytes
 from ..harness.results import Benchmark, Result, kernels_run_by, require_same_bits
-from ..harness.timing import rotating_wall_times
+from ..harness.timing import capped_at_floor, rotating_wall_times
 from .calls import time_small_call
 
 GROUPS = {"masks and counts": COMPACT, "other moves": OTHER}
@@ -22,8 +22,7 @@ def time_move(group: str, name: str, case: Case, count_bytes: CountBytes, seed: 
         kernels = kernels_run_by(lambda: require_same_bits(name, [call(*arguments)], [expected]))
     moved = count_bytes(expected, *arguments)
     times = rotating_wall_times(call, arguments, make, moved)
-    times = {contender: max(time, times["floor"]) for contender, time in times.items()}
-    return Result(group, name, times, {"bytes": moved, "kernels": kernels})
+    return Result(group, name, capped_at_floor(times), {"bytes": moved, "kernels": kernels})
 
 
 def benchmarks(seeds: list[int]) -> Iterator[Benchmark]:
