@@ -81,6 +81,7 @@ namespace gemscopy::plan {{
 enum class Family {{ {", ".join(camel(family) for family in KERNELS)} }};
 inline constexpr int kScratchPointers = {arguments.SCRATCH_POINTERS};
 inline constexpr int kMostBoxRows = {box.MOST_ROWS.value}, kLongestBoxRow = {box.LONGEST_ROW.value};
+inline constexpr int64_t kBoxFetchBytes = {box.FETCH_BYTES.value};
 inline constexpr int kWidestNarrowWord = {batch.WIDEST_NARROW.value};
 inline constexpr int kStagedIndices = {indexed.STAGED_INDICES.value};
 inline constexpr int kStagedTerms = {atomic_sum.STAGED_TERMS.value};

@@ -20,6 +20,7 @@ from ..kernels import (
     ordered_sum,
     ragged,
     remap,
+    remap_tiles,
     rows,
     run_length,
     sort,
@@ -48,6 +49,7 @@ KERNELS: dict[str, Any] = {
     "batch": batch.batch,
     "batch_cast": batch.batch_cast,
     "remap": remap.remap,
+    "remap_tile": remap_tiles.remap_tile,
     "windows": windows.windows,
     "interleave": interleave.interleave,
     "indexed": indexed.indexed,
@@ -150,6 +152,7 @@ class Variant:
             "batch": (16, 16),
             "batch_cast": (self.src * self.vec, self.dst * self.vec),
             "remap": (self.dst * self.vec, self.dst * self.vec),
+            "remap_tile": (16, 16) if self.dst <= 2 else element,
             "indexed": (max(self.dst, 8), self.dst),  # an index has 8 bytes
             "indexed_joined": (8, 16),
             "indexed_ragged": (8, 16),
@@ -170,7 +173,7 @@ class Variant:
             "compact": (16, self.dst),
             "coordinates": (16, 8),
             "triangle_dense": (16, 16),
-            "run_length": (8, self.dst),
+            "run_length": (max(self.dst, 8), self.dst),
             "jagged": (max(self.dst, 4), self.dst),
         }.get(self.family, element)
 
@@ -205,10 +208,12 @@ RAW_TILES = {
         (2, 64, 64, 128),
         (2, 128, 32, 128),
         (4, 32, 32, 128),
+        (4, 64, 64, 128),
     ],
     ("tile_ragged", 6): [(1, 64, 128, 128), (2, 64, 64, 128), (2, 32, 128, 128), (2, 64, 128, 256), (1, 64, 256, 256)],
     ("staged", 5): [(1, 32, 128, 256), (2, 32, 32, 128), (2, 32, 128, 256), (4, 32, 64, 256), (8, 32, 32, 256)],
     ("staged_cells", 5): [(2, 128, 32, 256), (4, 128, 32, 256), (8, 128, 32, 256)],
+    ("remap_tile", 4): [(1, 64, 256, 256), (2, 32, 128, 128), (4, 32, 64, 128), (8, 32, 32, 256)],
 }
 
 
@@ -216,7 +221,7 @@ def _transposes() -> Iterator[Variant]:
     for (family, rank), tiles in RAW_TILES.items():
         for width, a, b, threads in tiles:
             yield Variant(family, a, threads, width, width, rank=rank, block_b=b)
-    for src, dst, threads in ((1, 1, 128), (1, 2, 128), (2, 1, 256), (4, 1, 256)):
+    for src, dst, threads in ((1, 1, 128), (1, 2, 128), (2, 1, 128), (2, 1, 256), (4, 1, 256)):
         yield Variant("tile", 64, threads, src, dst, casts=True, rank=4, block_b=64)
     for src, dst in WIDTH_PAIRS:
         yield Variant("staged", 32, 256 if max(src, dst) > 2 else 128, src, dst, casts=True, rank=5, block_b=64)
@@ -230,6 +235,7 @@ def _gathers() -> Iterator[Variant]:
     yield Variant("gather", 256, 128, 4, 4, vec=4, rank=2)
     for src, dst in product(WIDTHS, (1, 2)):
         yield Variant("gather", 256, 128, src, dst, casts=True, vec=8 if src <= 2 else 4, rank=3)
+    yield Variant("gather", 256, 128, 1, 4, casts=True, vec=4, rank=3)
 
 
 def _fills() -> Iterator[Variant]:
@@ -317,7 +323,7 @@ def _counted() -> Iterator[Variant]:
         yield Variant("compact", 8192, 256, width, width, rank=rank)
     yield Variant("coordinates", 8192, 256, 8, 8, rank=8)
     yield Variant("sum_counts", 2048, 256, 8, 8)
-    for width in (4, 8):
+    for width in (*WIDTHS, 16):
         yield Variant("run_length", 8192, 256, width, width)
 
 

@@ -110,6 +110,11 @@ def count_mask(
     store_total(host_totals, total)
 
 
+@triton.constexpr_function
+def stage_bytes(positions):
+    return positions * 33 // 16
+
+
 @triton.jit
 def staged_at(k):
     """With a gap after every 64 positions, lanes whose flags are all set meet in no bank."""
@@ -187,7 +192,7 @@ def compact(
     BATCH: tl.constexpr = 8 if DST < 16 and len(dims) == 1 else 4  # the words that a thread loads before it waits
     rest, piece = quotient_and_remainder(tl.program_id(0), pieces)
     outer, block = quotient_and_remainder(rest, blocks)
-    stage = shared_memory(BLOCK * 33 // 16)
+    stage = shared_memory(stage_bytes(BLOCK))
     start, count, needs_more = stage_block(stage, block, totals, starts, mask, group_blocks, places, BLOCK, THREADS)
     table += outer * outer_steps[0]
     packed += outer * outer_steps[1] + start * place_step
@@ -223,7 +228,7 @@ def coordinates(
 ):  # fmt: skip
     """Writes the coordinates of each selected position, the innermost first. All of the walk's strides are 1."""
     block, piece = quotient_and_remainder(tl.program_id(0), pieces)
-    stage = shared_memory(BLOCK * 33 // 16)
+    stage = shared_memory(stage_bytes(BLOCK))
     start, count, _ = stage_block(stage, block, totals, starts, mask, group_blocks, places, BLOCK, THREADS)
     first = (block.to(tl.int64) * BLOCK - mask[BEGIN]) >> mask[LOG_WIDTH]
     for done in range(piece * THREADS, count, pieces[0] * THREADS):

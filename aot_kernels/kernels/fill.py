@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from ..compiler import arguments as arg
-from .addressing import pointer, walk
+from .addressing import pointer, quotient_and_remainder, walk
 from .ptx import prefetch, store_chunk
 from .unaligned import fetch_later_destination, row_chunks, store_bytes
 
@@ -32,6 +32,11 @@ def fill_ragged(
     BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Fills rows of at least 16 bytes at any alignment."""
-    address, _, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
-    prefetch(address + begin, is_partial)  # see Note [Partial sectors]
-    store_bytes(address, pattern, begin, end)
+    row, first = quotient_and_remainder(tl.program_id(0) * BLOCK, chunks)
+    if first >= 2 and 16 * (first + BLOCK) <= row_bytes:  # the program is inside one row
+        chunk = first + tl.arange(0, BLOCK)
+        store_chunk(((dst + walk(row, dims)[0]) & -32) + 16 * chunk, pattern, chunk >= 0)
+    else:
+        address, _, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
+        prefetch(address + begin, is_partial)  # see Note [Partial sectors]
+        store_bytes(address, pattern, begin, end)

@@ -13,7 +13,7 @@ import triton.language as tl
 from ..compiler import arguments as arg
 from .addressing import pointer, unsigned, walk_together
 from .indexed import assert_in_range, load_indices
-from .ptx import first_lane_of_warp, load_shared, load_word, shared_memory, store_shared, store_shared_words, warp_max
+from .ptx import load_shared, load_word, shared_memory, store_shared, store_shared_words, warp_is_among, warp_max
 from .sort import LISTS
 from .vectors import (
     DST_PART,
@@ -278,7 +278,7 @@ def sum_by_lanes(stage, src, start, end, is_loader, terms, VECTOR: tl.constexpr,
     stage_values(stage + BYTES * lane, partial, VECTOR)
     stage_values(stage + BYTES * (THREADS + lane), unpack(tail[0], VECTOR), VECTOR)
     tl.debug_barrier()
-    if first_lane_of_warp() == 0:
+    if warp_is_among(0, 32):
         place = stage + BYTES * (lane % TEAM)
         sums = staged_values(place, BYTES * TEAM, 32, VECTOR)
         for _ in tl.static_range(5):
@@ -300,7 +300,7 @@ def sum_in_turn(
     lane = tl.arange(0, THREADS)
     teams, elements, order = THREADS >> team_bits, VECTOR.vec << team_bits, terms[ORDER].to(tl.int32)
     own, step = (lane >> team_bits) * tl.where(order == BY_TENS, TEN, 1), tl.where(order == BY_TENS, 1, teams)
-    own_end, element, is_adder = tl.where(is_loader, end, 0), lane & (elements - 1), first_lane_of_warp() < elements
+    own_end, element, is_adder = tl.where(is_loader, end, 0), lane & (elements - 1), warp_is_among(0, elements)
     partial, group = zeros(lane, ONE), tl.full((), -1, tl.int32)
     positions, vectors = load_terms(src, start + own, step, own_end, terms, TEN, VECTOR)
     for done in range(start, end, teams * TEN):

@@ -131,6 +131,19 @@ def load_chunk(address, mask, other, WHOLE_LINES: tl.constexpr):
 
 
 @triton.jit
+def load_chunk_or_noise(address, mask):
+    """The same in whole lines, without the four moves that set `other`."""
+    return tl.inline_asm_elementwise(
+        "{ .reg .pred p; setp.ne.b32 p, $5, 0; @p ld.global.L2::128B.v4.b32 {$0, $1, $2, $3}, [$4]; }",
+        "=r,=r,=r,=r,l,r",
+        [address, mask.to(tl.int32)],
+        (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
 def store_chunk(address, words, mask):
     tl.inline_asm_elementwise(
         "{ .reg .pred p; setp.ne.b32 p, $6, 0; @p st.global.v4.b32 [$1], {$2, $3, $4, $5}; }",
@@ -269,9 +282,10 @@ def warp_max(value):
 
 
 @triton.jit
-def first_lane_of_warp():
-    """A scalar, by which whole warps can skip a branch."""
-    return tl.inline_asm_elementwise("mov.u32 $0, %tid.x; and.b32 $0, $0, -32;", "=r", [], tl.int32, True, 1)
+def warp_is_among(begin, end):
+    """Whether the warp starts with one of the threads [begin, end). By this scalar, whole warps can skip a branch."""
+    first = tl.inline_asm_elementwise("mov.u32 $0, %tid.x; and.b32 $0, $0, -32;", "=r", [], tl.int32, True, 1)
+    return (first >= begin) & (first < end)
 
 
 @triton.constexpr_function

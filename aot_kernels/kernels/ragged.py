@@ -8,21 +8,21 @@ import triton.language as tl
 
 from ..compiler import arguments as arg
 from .addressing import pointer, quotient_and_remainder, walk
-from .ptx import prefetch
+from .ptx import prefetch, store_chunk
 from .unaligned import last_word, load_bytes, row_chunks, store_bytes
 
 
 @triton.jit
 def ragged(
     dst: arg.Address, src: arg.Address, src_begin: arg.Int, src_end: arg.Int, count: arg.Int, row_bytes: arg.Int,
-    chunks: arg.Divisor, gaps: arg.Int, dims: arg.Walk,
+    chunks: arg.Divisor, gaps: arg.Int, waits: arg.Int, dims: arg.Walk,
     BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Each row gets `chunks` chunks; `count` is their total."""
     address, src_offset, begin, end, is_partial = row_chunks(dst, count, row_bytes, chunks, gaps, dims, BLOCK)
     # See Note [Partial sectors]. The shortest rows are little else, and do best without a wait.
     arrived = tl.full(end.shape, 0, tl.int32)
-    if row_bytes < 80:
+    if waits == 0:
         prefetch(address + begin, is_partial)
     else:  # this stays zero, but it makes the stores wait until their sector has arrived
         arrived = tl.load(pointer(address + begin, 1), is_partial, other=0, volatile=True).to(tl.int32)
@@ -41,14 +41,26 @@ def splice(front, back, front_bytes):
 
 
 @triton.jit
+def chunk_positions(dst, BLOCK: tl.constexpr):
+    return (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
+
+
+@triton.jit
 def seam_of_chunk(dst, dst_bytes, row_length, BLOCK: tl.constexpr):
     """This program's chunks of a dense destination. Bytes [begin, seam) of each lie in `row`, and the rest after it."""
-    position = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)) * 16 - (dst.to(tl.int32) & 31)
+    position = chunk_positions(dst, BLOCK)
     begin = tl.maximum(-position, 0)
     end = tl.minimum(dst_bytes - position, 16)
     row, into_row = quotient_and_remainder(position + begin, row_length)
     into_row -= begin
     return position, row, into_row, begin, tl.minimum(row_length[0] - into_row, 16), end
+
+
+@triton.jit
+def join_rows(src, src_begin, last, row, into_row, begin, seam, end, dims):
+    front = load_bytes(src, src_begin + walk(row, dims)[1] + into_row, begin, tl.minimum(seam, end), last)
+    back = load_bytes(src, src_begin + walk(row + 1, dims)[1] - seam, seam, end, last)
+    return splice(front, back, seam)
 
 
 @triton.jit
@@ -58,8 +70,13 @@ def joined(
     BLOCK: tl.constexpr,
 ):  # fmt: skip
     """For a dense destination: a chunk that spans two rows is put together and stored whole."""
-    position, row, into_row, begin, seam, end = seam_of_chunk(dst, dst_bytes, row_length, BLOCK)
     last = last_word(src, src_end)
-    front = load_bytes(src, src_begin + walk(row, dims)[1] + into_row, begin, tl.minimum(seam, end), last)
-    back = load_bytes(src, src_begin + walk(row + 1, dims)[1] - seam, seam, end, last)
-    store_bytes(dst + position, splice(front, back, seam), begin, end)
+    if tl.program_id(0) == 0 or tl.program_id(0) == tl.num_programs(0) - 1:
+        position, row, into_row, begin, seam, end = seam_of_chunk(dst, dst_bytes, row_length, BLOCK)
+        words = join_rows(src, src_begin, last, row, into_row, begin, seam, end, dims)
+        store_bytes(dst + position, words, begin, end)
+    else:  # whole chunks need far fewer instructions, which are the limit here
+        position = chunk_positions(dst, BLOCK)
+        row, into_row = quotient_and_remainder(position, row_length)
+        words = join_rows(src, src_begin, last, row, into_row, 0, tl.minimum(row_length[0] - into_row, 16), 16, dims)
+        store_chunk(dst + position, words, position >= 0)

@@ -1,4 +1,4 @@
-"""Repeats each index as often as a tensor of counts says.
+"""Repeats each word of a source, or each index, as often as a tensor of counts says.
 
 Note [Merged order]
 Counts may be very uneven, and many may be 0, so neither the counts nor the results can be shared out evenly. Their
@@ -11,9 +11,11 @@ import triton.language as tl
 
 from ..compiler import arguments as arg
 from .addressing import pointer
-from .compact import stage_positions, staged_position, store_total
+from .compact import stage_bytes, stage_positions, staged_position, store_total
+from .indexed import load_word, store_word
 from .ptx import count_ones, load_shared, shared_memory, store_shared
 from .ptx_sums import add_to_shared
+from .repeats import no_pattern
 
 LARGEST_COUNT = tl.constexpr(2**40)  # no GPU has the memory for more, and so sums do not overflow
 
@@ -67,12 +69,16 @@ def marks_before(first, ends, group_starts, length, log_group, BLOCK: tl.constex
 
 @triton.jit
 def run_length(
-    dst: arg.Address, ends: arg.Address, length: arg.Offset, total: arg.Offset, log_group: arg.Int,
+    dst: arg.Address, src: arg.Address, src_step: arg.Offset, ends: arg.Address, length: arg.Offset, total: arg.Offset,
+    log_group: arg.Int,
     DST: tl.constexpr, BLOCK: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
-    """See Note [Merged order]. There are no more groups than threads, of which there are 256."""
+    """See Note [Merged order]. There are no more groups than threads, of which there are 256.
+
+    If the source is 0, the results are the indices themselves.
+    """
     lane = tl.arange(0, THREADS)
-    group_starts = shared_memory(12 * THREADS + BLOCK * 33 // 16)
+    group_starts = shared_memory(12 * THREADS + stage_bytes(BLOCK))
     marks, stage = group_starts + 8 * THREADS, group_starts + 12 * THREADS
     last = tl.minimum((lane + 1).to(tl.int64) << log_group, length) - 1
     of_group = tl.load(pointer(ends, 8) + last, lane.to(tl.int64) << log_group < length, 0).to(tl.int64)
@@ -94,6 +100,11 @@ def run_length(
     count = tl.minimum(BLOCK - (high - low), total - start).to(tl.int32)
     for done in range(0, count, 4 * THREADS):
         k = done + tl.arange(0, 4 * THREADS)
-        tl.store(pointer(dst, DST) + start + k, low + (staged_position(stage, k, k < count) - k), k < count)
+        index = low + (staged_position(stage, k, k < count) - k)
+        if (DST == 4 or DST == 8) and src == 0:
+            tl.store(pointer(dst, DST) + start + k, index, k < count)
+        else:  # too large a total leads past the last count
+            word = load_word(src + index * src_step, (k < count) & (index < length), no_pattern(), DST)
+            store_word(dst + (start + k) * DST, word, k < count, DST)
     if tl.program_id(0) == 0:
         tl.device_assert(tl.sum(of_group, 0) == total, "gemscopy: output_size is not the sum of the repeats")

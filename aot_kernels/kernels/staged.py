@@ -24,7 +24,7 @@ def threads_and_registers(COUNT: tl.constexpr, THREADS: tl.constexpr):
 @triton.jit
 def load_tile(
     src, casting, a_first, a_count, a_dims, b_first, b_count, b_dims,
-    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
+    WALK: tl.constexpr, SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
     BLOCK: tl.constexpr, BLOCK_B: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
     """Returns where shared memory holds the tile, as [a][b], and each side's table of destination offsets."""
@@ -37,7 +37,7 @@ def load_tile(
 
     # Each offset is computed once. Indices are clamped, so that loads need no mask.
     thread = tl.arange(0, THREADS)
-    b_dst, b_src = walk(tl.minimum(tl.maximum(b_first + thread, 0), b_count - 1), b_dims)
+    b_dst, b_src = WALK(tl.minimum(tl.maximum(b_first + thread, 0), b_count - 1), b_dims)
     store_shared(a_dsts, 4 * thread, walk(tl.minimum(a_first + thread % BLOCK, a_count - 1), a_dims)[0])
     store_shared(b_dsts, 4 * thread, b_dst)
     store_shared(b_srcs, 4 * thread, b_src)
@@ -58,21 +58,21 @@ def load_tile(
 # tile also loads the `halo` elements before it, and starts each row of stores on the sector boundary
 # among them. Tiles then advance by BLOCK_B - halo.
 @triton.jit
-def staged(
-    dst: arg.Address, src: arg.Address, casting: arg.Casting, a_count: arg.Int, b_count: arg.Int, halo: arg.Int,
-    group: arg.Divisor, columns: arg.Divisor, a_dims: arg.Walk, b_dims: arg.Walk,
-    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
+def transpose_elements(
+    dst, src, casting, a_count, b_count, halo, group, columns, a_dims, b_dims,
+    WALK: tl.constexpr, SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
     BLOCK: tl.constexpr, BLOCK_B: tl.constexpr, THREADS: tl.constexpr,
 ):  # fmt: skip
-    """Loads run along side a and stores along side b."""
+    """Loads run along side a and stores along side b. WALK follows `b_dims`, as `walk` does."""
     PITCH: tl.constexpr = pitch(BLOCK_B, DST)
     a_tile, b_tile = grid_position(group, columns)
     a_first = a_tile * BLOCK
     b_step = BLOCK_B - halo
     b_first = b_tile * b_step
     stage, a_dsts, _ = load_tile(
-        src, casting, a_first, a_count, a_dims, b_first - halo, b_count, b_dims, SRC, DST, MODE, BLOCK, BLOCK_B, THREADS
-    )
+        src, casting, a_first, a_count, a_dims, b_first - halo, b_count, b_dims,
+        WALK, SRC, DST, MODE, BLOCK, BLOCK_B, THREADS,
+    )  # fmt: skip
 
     thread, register = threads_and_registers(BLOCK * BLOCK_B, THREADS)
     first_row = thread // BLOCK_B * (BLOCK * BLOCK_B // THREADS)
@@ -81,10 +81,23 @@ def staged(
     behind = (dst.to(tl.uint32) + dst_row) & tl.maximum(halo * DST - 1, 0).to(tl.uint32)
     at = (stage + first_row * PITCH + (halo + lane) * DST).to(tl.uint32) - behind
     bits = load_shared(at, register * PITCH, unsigned(DST))
-    address = dst + walk(b_first + lane, b_dims)[0] + (dst_row - behind).to(tl.int32)
+    address = dst + WALK(b_first + lane, b_dims)[0] + (dst_row - behind).to(tl.int32)
     b = (b_first + lane).to(tl.uint32) - behind // DST  # wraps before the start of the row
     owned = register < tl.where(lane < b_step, a_count - a_first - first_row, 0)
     tl.store(pointer(address, DST), bits, owned & (b < b_count.to(tl.uint32)))
+
+
+@triton.jit
+def staged(
+    dst: arg.Address, src: arg.Address, casting: arg.Casting, a_count: arg.Int, b_count: arg.Int, halo: arg.Int,
+    group: arg.Divisor, columns: arg.Divisor, a_dims: arg.Walk, b_dims: arg.Walk,
+    SRC: tl.constexpr, DST: tl.constexpr, MODE: tl.constexpr,
+    BLOCK: tl.constexpr, BLOCK_B: tl.constexpr, THREADS: tl.constexpr,
+):  # fmt: skip
+    transpose_elements(
+        dst, src, casting, a_count, b_count, halo, group, columns, a_dims, b_dims,
+        walk, SRC, DST, MODE, BLOCK, BLOCK_B, THREADS,
+    )  # fmt: skip
 
 
 @triton.jit
@@ -102,8 +115,8 @@ def staged_cells(
     a_first = a_tile * a_step
     b_first = b_tile * BLOCK_B
     stage, a_dsts, b_dsts = load_tile(
-        src, casting, a_first, a_count, a_dims, b_first, b_count, b_dims, SRC, DST, MODE, BLOCK, BLOCK_B, THREADS
-    )
+        src, casting, a_first, a_count, a_dims, b_first, b_count, b_dims, walk, SRC, DST, MODE, BLOCK, BLOCK_B, THREADS
+    )  # fmt: skip
 
     cells, into_cell = quotient_and_remainder(tl.arange(0, BLOCK * BLOCK_B), cell)
     b = cells.to(tl.uint32) % BLOCK_B

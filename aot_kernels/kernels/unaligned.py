@@ -11,9 +11,10 @@ from .ptx import funnel_shift, prefetch, store_chunk
 def last_word(src, src_end):
     """(offset, value) of the word that the source ends in. Reading it whole could leave the storage."""
     offset = src_end & -4
-    value = tl.load(pointer(src + offset, 1), offset < src_end, other=0).to(tl.uint32)
-    for byte in tl.static_range(1, 3):
-        value |= tl.load(pointer(src + offset, 1) + byte, offset + byte < src_end, other=0).to(tl.uint32) << (8 * byte)
+    value = tl.full((), 0, tl.uint32)
+    if offset != src_end:
+        for byte in tl.static_range(3):
+            value |= tl.load(pointer(src + offset, 1) + byte, offset + byte < src_end, 0).to(tl.uint32) << (8 * byte)
     return offset, value
 
 
@@ -57,12 +58,12 @@ def realign(low, high, offset):
 def load_bytes(src, offset, begin, end, last):
     """The chunk at `src + offset` as four words, valid in bytes [begin, end). `src` is word-aligned."""
     base = offset & -4
-    first_needed = (offset + begin) & -4
-    past_needed = tl.where(begin < end, tl.minimum(offset + end, last[0]), first_needed)
+    first_needed = (offset & 3) + begin
+    past_needed = tl.where(begin < end, tl.minimum(offset + end, last[0]) - base, 0)
     words = ()
     for k in tl.static_range(5):
-        at = base + 4 * k
-        words += (tl.load(pointer(src + base, 4) + k, (at >= first_needed) & (at < past_needed), other=last[1]),)
+        is_needed = (first_needed < 4 * k + 4) & (past_needed > 4 * k)
+        words += (tl.load(pointer(src + base, 4) + k, is_needed, other=last[1]),)
     return shift_words(words, offset)
 
 

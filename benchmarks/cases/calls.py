@@ -110,6 +110,21 @@ COPY: dict[str, Case] = {
         lambda x: _dense(x.permute(0, 3, 1, 2), float16),
     ),
 }
+
+
+def _edge_pad(mode: str, pad: int, dtype: torch.dtype, *shape: int) -> Case:
+    """Of a channels-last image or video."""
+    pads = (pad,) * 2 * (len(shape) - 2)
+    return lambda n: [values(*map(n, shape), dtype=dtype).movedim(-1, 1)], lambda x: F.pad(x, pads, mode)
+
+
+CHANNELS_LAST_PADS: dict[str, Case] = {
+    "reflect_features": _edge_pad("reflect", 1, float16, 16, 256, 256, 64),
+    "reflect_residual_block": _edge_pad("reflect", 1, bfloat16, 8, 64, 64, 256),
+    "reflect_rgb": _edge_pad("reflect", 3, float16, 32, 512, 512, 3),
+    "replicate_float32": _edge_pad("replicate", 2, float32, 4, 135, 240, 96),
+    "replicate_video": _edge_pad("replicate", 1, bfloat16, 1, 17, 128, 128, 128),
+}
 # Kinds that have lost to aten.
 HARD: dict[str, Case] = {
     "cat_of_transposes": (lambda n: list(values(2, n(4096), n(4096), dtype=float32).mT), lambda *x: torch.cat(x, -1)),

@@ -149,6 +149,10 @@ SHORT_SCATTER: dict[str, Case] = {
     )
     for dtype, width in ((uint8, 3), (float32, 3), (float16, 7), (float32, 13))
 }
+FEW_COLUMNS: dict[str, Case] = {
+    "vocabulary_subset": (in_order(slices_of(float16, [4096, 32000], 1, 8000)), _columns),
+    "vocabulary_subset_in_any_order": (slices_of(float16, [4096, 32000], 1, 8000), _columns),
+}
 MASKED: dict[str, Case] = {
     "moe_mask_rows": (masking(bfloat16, [32768, 2048], 0.1, 32768, 1), lambda x, m: x.masked_fill(m, 0)),
     "attention_mask_fill": (

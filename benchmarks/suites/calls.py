@@ -8,8 +8,9 @@ from torch import Tensor
 import gemscopy
 from gemscopy._inspect import activity
 
-from ..cases.calls import COPY, HARD, REARRANGE, Case, resizer
+from ..cases.calls import CHANNELS_LAST_PADS, COPY, HARD, REARRANGE, Case, resizer
 from ..cases.indexed_calls import (
+    FEW_COLUMNS,
     LOOKUP,
     MASKED,
     SCATTER,
@@ -34,8 +35,10 @@ def _all_bytes(arguments: list[Tensor], result: Tensor) -> int:
 OWN_COUNTS: dict[str, MovedBytes] = {"slice_scatter": lambda _, result: 2 * result.nbytes}
 GROUPS: dict[str, tuple[dict[str, Case], MovedBytes]] = {
     "rearranging calls": (REARRANGE, _all_bytes),
+    "channels-last pads": (CHANNELS_LAST_PADS, _all_bytes),
     "copying calls": (COPY, _all_bytes),
     "lookups": (LOOKUP, lookup_bytes),
+    "lookups of few columns": (FEW_COLUMNS, lookup_bytes),
     "scatters": (SCATTER, scatter_bytes),
     "scatters of short rows": (SHORT_SCATTER, scatter_bytes),
     "masked calls": (MASKED, _all_bytes),

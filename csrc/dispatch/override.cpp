@@ -20,12 +20,23 @@ struct Silence final : c10::WarningHandler {
   void process(const c10::Warning&) override {}
 };
 
+// Note [Composed ops]
+// A kernel for the device would keep autograd and torch.compile from seeing the parts of an op that aten composes of
+// others. So ours takes the device's autograd key, and leaves each call that anything watches to the composition.
+// Inference mode skips that key, and there only the parts are served.
+Key key_of(const Declaration& declaration, bool is_on_cpu) {
+  if (declaration.is_composed_by_aten) return is_on_cpu ? Key::AutogradCPU : Key::AutogradCUDA;
+  return is_on_cpu ? Key::CPU : Key::CUDA;
+}
+
 // Nothing of this is ever freed: other threads may be calling the op, even at exit.
 void register_once(const Declaration& declaration, const ops::OverrideKernel& ours, Key key) {
   ops::OverrideSlot& slot = *ours.slot;
   if (slot.op != nullptr) return;
   const c10::OperatorHandle op = ops::find_op("aten", declaration.name);
   if (!op.hasComputedKernelForDispatchKey(key)) return;  // a CPU build of torch
+  // Another library has a kernel for the whole op.
+  if (declaration.is_composed_by_aten && op.hasKernelForAnyDispatchKey(c10::getBackendKeySetFromAutograd(key))) return;
   slot.op = new c10::OperatorHandle(op);
   slot.calls = &engine::calls_of(ops::without_overload(declaration.name));
   slot.beneath = *new std::vector(kernel_stack(op, key));
@@ -58,7 +69,7 @@ void switch_to(const std::optional<OpChoice>& choice) {
     if (!op.has_override()) continue;
     const ops::Serving serving = chosen[ops::without_overload(op.name)];
     const ops::OverrideKernel &used = is_on_cpu ? op.on_cpu : op.on_cuda, &unused = is_on_cpu ? op.on_cuda : op.on_cpu;
-    if (serving.any()) register_once(op, used, is_on_cpu ? Key::CPU : Key::CUDA);
+    if (serving.any()) register_once(op, used, key_of(op, is_on_cpu));
     used.slot->serving = serving;
     unused.slot->serving = ops::Serving();
   }

@@ -14,7 +14,7 @@ struct Driver {
                           kIllegalAddress = 700;
   static constexpr int kOldest = 12010;  // the first version to take over 4 KiB of kernel arguments
   static constexpr int kSmCount = 16, kCacheBytes = 38, kCapabilityMajor = 75, kCapabilityMinor = 76;
-  static constexpr int kIntegrated = 18, kUsesHostPageTables = 100;
+  static constexpr int kIntegrated = 18, kMemoryKilohertz = 36, kMemoryBusBits = 37, kUsesHostPageTables = 100;
   static constexpr uintptr_t kPerThreadStream = 2, kArgumentBuffer = 1, kArgumentBytes = 2;
   static constexpr int kRelaxedCapture = 2, kEagerLoading = 1, kEventWithoutTiming = 2;
   static constexpr int kMemoryType = 2, kDeviceAddress = 3, kIsManaged = 8, kRangeStart = 11, kRangeBytes = 12,

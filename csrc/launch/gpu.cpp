@@ -1,5 +1,6 @@
 #include "launch/gpu.h"
 
+#include <cmath>
 #include <map>
 #include <mutex>
 
@@ -47,6 +48,8 @@ Status Gpu::open() {
                         driver_->get_loading_mode(&loading_mode) == Driver::kSuccess;
   if (!is_known) return Status::kNoDriver;
   facts_ = {.arch = 10 * major + minor, .sm_count = sm_count, .cache_bytes = cache_bytes};
+  if (int kilohertz = 0, bits = 0; read(kilohertz, Driver::kMemoryKilohertz) && read(bits, Driver::kMemoryBusBits))
+    facts_.bandwidth = std::round(2e-6 * kilohertz * bits / 8);  // two transfers in each cycle
   loads_eagerly_ = loading_mode == Driver::kEagerLoading;
   reads_pageable_memory_ = is_integrated || shares_pages;
   Status status = Status::kNoCode;

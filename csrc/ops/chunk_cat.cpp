@@ -115,7 +115,7 @@ struct ChunkCatOut : Chunks {
 
   Route route() {
     if (!may_fuse(tensors[0], out)) return Route::in_parts_if(true);
-    if (const Route route = Chunks::route(); route.obstacle || route.is_in_parts) return route;
+    if (const Route route = Chunks::route(); route.is_atens()) return route;
     check_out(out, sizes, tensors[0].device());
     const bool resizes = out.sizes() != at::IntArrayRef(sizes);
     if (resizes && is_read_only(out)) return Reason::kInvalid;

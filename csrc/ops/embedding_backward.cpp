@@ -28,7 +28,7 @@ struct TableGradient : Body {
   Route route() const {
     if (indices.numel() == 0) return Route::in_parts_if(true);
     const Route route = route_if(c10::isFloatingType(dtype) && summed_element(dtype));
-    if (route.obstacle || route.is_in_parts) return route;
+    if (route.is_atens()) return route;
     if (order == layout::Order::kByPosition && !sorting_pays(like.device(), indices.numel())) return Reason::kNotFaster;
     return sum_order_obstacle(like.device());
   }

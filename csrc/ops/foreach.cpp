@@ -10,7 +10,7 @@
 namespace gemscopy::ops {
 namespace {
 
-constexpr size_t kLongList = 256;
+constexpr size_t kLongList = 32;
 
 void check_same_length(TensorList self, TensorList src) {
   TORCH_CHECK(!self.empty() && self.size() == src.size(),

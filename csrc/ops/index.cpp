@@ -28,7 +28,6 @@ struct Subscript : Body {
   int64_t place = 0;
   Obstacle obstacle;
   c10::SmallVector<Tensor, 2> given_indices;
-  int masks = 0;
   std::optional<CompactBuilder> lone_mask;  // which needs no coordinates
 
   // A mask has a key for each of its dimensions, of which only the first holds it.
@@ -42,7 +41,7 @@ struct Subscript : Body {
       if ((obstacle = index_obstacle(*index)) || index->scalar_type() != at::kBool) continue;
       TORCH_CHECK(dim + index->dim() <= self.dim() && self.sizes().slice(dim, index->dim()) == index->sizes());
       for (int64_t d = 1; d < index->dim(); ++d) job.keys.push_back({{}, {}, ++dim});
-      ++masks;
+      is_sized_late = true;
     }
     if (obstacle) return;
     TORCH_CHECK(dim <= self.dim() && !job.keys.empty());
@@ -52,7 +51,6 @@ struct Subscript : Body {
     }
     if (job.keys.size() > layout::Indexed::kMostKeys) obstacle = Reason::kLayout;
     if (job.keys.back().dim - job.keys[0].dim < std::ssize(job.keys)) place = job.keys[0].dim;
-    is_sized_late = masks != 0;
     if (!is_sized_late) lay_out(broadcast_shape());
   }
 
@@ -150,9 +148,8 @@ struct Index : Subscript {
     if (lone_mask) {
       operands.push_back(seen_by_aten({shape, 1}, at::kLong));
       strides = elementwise_strides(sizes, operands);
-      const bool keeps_strides = given != nullptr && given->sizes() == at::IntArrayRef(sizes);
       const at::DimVector dense = strides.empty() ? c10::contiguous_strides(sizes) : strides;
-      return lone_mask->aim({like, place}, keeps_strides ? given->strides() : at::IntArrayRef(dense),
+      return lone_mask->aim({like, place}, keeps_given() ? given->strides() : at::IntArrayRef(dense),
                             /*is_select=*/true);
     }
     Subscript::prepare();
@@ -203,7 +200,7 @@ struct IndexPut : Subscript {
     if (!is_sized_late && c10::multiply_integers(job.sizes) == 0) return Route::in_parts_if(true);
     const bool takes_dtype = accumulates ? summed_element(dtype).has_value() : is_indexed_dtype(dtype);
     const Route route = is_sized_late ? route_with_masks(takes_dtype) : route_if(takes_dtype);
-    return route.obstacle || route.is_in_parts || !accumulates ? route : sum_obstacle();
+    return route.is_atens() || !accumulates ? route : sum_obstacle();
   }
 
   bool fits_values() const { return at::is_expandable_to(values.sizes(), job.sizes); }

@@ -108,8 +108,7 @@ struct MaskedSelect : Body {
   void prepare() {
     sizes = {job.emplace(rows.mask).count() * rows.row_size()};
     nested_writes = sizes[0] != 0;  // aten resizes an empty result
-    const bool keeps_strides = given != nullptr && given->sizes() == at::IntArrayRef(sizes);
-    job->aim({rows.table}, packed_strides(keeps_strides ? given->stride(0) : 1), /*is_select=*/true);
+    job->aim({rows.table}, packed_strides(keeps_given() ? given->stride(0) : 1), /*is_select=*/true);
   }
 
   void write(const Tensor& dst) const { job->move(dst, packed_strides(dst.stride(0))); }
@@ -128,8 +127,7 @@ struct MaskedScatter : Body {
 
   Route route() const {
     const Route route = route_if(is_classic(dtype));
-    return route.obstacle || route.is_in_parts ? route
-                                               : CompactBuilder::uncounted_obstacle(rows.table, rows.mask.dim());
+    return route.is_atens() ? route : CompactBuilder::uncounted_obstacle(rows.table, rows.mask.dim());
   }
 
   void write(const Tensor&) const { CompactBuilder(rows.mask).put_uncounted(rows.table, source.contiguous()); }

@@ -73,7 +73,7 @@ struct Put : FlatIndexing {
   Route route() const {
     if (at::globalContext().deterministicAlgorithms()) return Reason::kDeterministic;
     const Route route = FlatIndexing::route();
-    if (route.obstacle || route.is_in_parts) return route;
+    if (route.is_atens()) return route;
     return accumulates ? Reason::kNotFaster : source_strides ? Obstacle() : Reason::kLayout;
   }
 

@@ -24,8 +24,8 @@ struct Choice {
   bool (*add)(const Job& job, const typename Job::Thresholds& tuned, Plan& plan);
 };
 
-// What a threshold grows with. The last three are sizes of a job, so that dividing them all plans it as a larger one.
-enum class Scaling { kFixed, kSize, kSms, kCache };
+// What a threshold grows with. The last four are sizes of a job, so that dividing them all plans it as a larger one.
+enum class Scaling { kFixed, kSize, kSms, kCache, kBandwidth };
 
 template <class... Groups>
 struct ThresholdGroups : Groups... {

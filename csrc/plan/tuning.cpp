@@ -1,5 +1,7 @@
 #include "plan/tuning.h"
 
+#include <cmath>
+
 namespace gemscopy::plan {
 namespace {
 
@@ -8,10 +10,22 @@ struct Measured {
   void (*adjust)(Tuning& tuning);  // sets the thresholds that differ from the H100's
 };
 
-// The first is the default.
+// The H100 and the H200.
 constexpr Measured kMeasured[] = {
-    {{.arch = 90, .sm_count = 132, .cache_bytes = 50 << 20}, [](Tuning&) {}},
+    {{.arch = 90, .sm_count = 132, .cache_bytes = 50 << 20, .bandwidth = 3352}, [](Tuning&) {}},
+    {{.arch = 90, .sm_count = 132, .cache_bytes = 60 << 20, .bandwidth = 4814},
+     [](Tuning& tuning) {
+       tuning.copy.shortest_waiting_row_bytes = 1 << 16;
+       tuning.copy.fewest_casting_threads = 128;
+     }},
 };
+
+// The bandwidth for each SM decides which is the limit, bytes or instructions, and so which kernel is the fastest.
+const Measured& most_like(const GpuFacts& gpu) {
+  return *std::ranges::min_element(kMeasured, {}, [&](const Measured& one) {
+    return std::abs(std::log(gpu.bandwidth / gpu.sm_count / (one.gpu.bandwidth / one.gpu.sm_count)));
+  });
+}
 
 template <class Job>
 const Job::Thresholds& thresholds_of(const Tuning& tuning);
@@ -57,15 +71,16 @@ void Tuning::for_each_choice(const std::function<void(const std::string&, const 
   GEMSCOPY_JOBS(GEMSCOPY_VISIT_CHOICES)
 }
 
-Tuning tuning_for(const GpuFacts& gpu) {
-  const Measured* own = std::ranges::find(kMeasured, gpu.arch, [](const Measured& one) { return one.gpu.arch; });
-  const Measured& reference = own != std::end(kMeasured) ? *own : kMeasured[0];
+Tuning tuning_for(GpuFacts gpu) {
+  if (gpu.bandwidth <= 0) gpu.bandwidth = kMeasured[0].gpu.bandwidth * gpu.sm_count / kMeasured[0].gpu.sm_count;
+  const Measured& reference = most_like(gpu);
   Tuning tuning;
   reference.adjust(tuning);
   if (!gpu.has_vector_atomics) tuning.atomic_sum.widest_atomic_bytes = 4;
   tuning.for_each_threshold([&](const std::string&, Scaling scaling, double& value) {
     if (scaling == Scaling::kSms) value = value * gpu.sm_count / reference.gpu.sm_count;
     if (scaling == Scaling::kCache) value = value * gpu.cache_bytes / reference.gpu.cache_bytes;
+    if (scaling == Scaling::kBandwidth) value = value * gpu.bandwidth / reference.gpu.bandwidth;
   });
   return tuning;
 }

@@ -58,10 +58,11 @@ struct GpuFacts {
   int arch;  // 90 for compute capability 9.0
   int sm_count;
   int64_t cache_bytes;
+  double bandwidth = 0;            // of its memory, in GB/s. Some GPUs do not say
   bool has_vector_atomics = true;  // as have the kernels for 9.0 and later
 };
 
-// The one measured on this kind of GPU, or else on the H100, scaled to its SM count and the size of its L2 cache.
-Tuning tuning_for(const GpuFacts& gpu);
+// That of the measured GPU which is most like this one, scaled to its SM count, L2 cache and bandwidth.
+Tuning tuning_for(GpuFacts gpu);
 
 }  // namespace gemscopy::plan

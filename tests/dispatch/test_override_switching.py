@@ -84,15 +84,18 @@ def test_switching_beside_working_threads(device, processes, seconds):
     python(BESIDE_THREADS, device, processes, seconds, env=WITH_SUPPORT | settings)
 
 
-def test_no_replaced_op_is_a_composite_above_autograd(kernels):
-    """Such an op has no derivative but that of its parts, so a kernel of ours would silently drop its gradient."""
+def test_no_composite_above_autograd_gets_a_kernel_for_the_device(kernels):
+    """Such an op has no derivative but that of its parts, so such a kernel would silently drop its gradient."""
 
     def is_composite(name):
         name = f"aten::{name.removesuffix('.default')}"
         return torch._C._dispatch_has_kernel_for_dispatch_key(name, "CompositeImplicitAutograd")
 
     assert is_composite("contiguous.default") and "clone.default" in replaced_ops()
-    assert not list(filter(is_composite, replaced_ops()))
+    assert list(filter(is_composite, replaced_ops())) == ["repeat_interleave.self_Tensor"]  # see Note [Composed ops]
+    assert not torch._C._dispatch_has_kernel_for_dispatch_key(
+        "aten::repeat_interleave.self_Tensor", kernels.device.upper()
+    )
 
 
 class OtherLibrary:

@@ -17,7 +17,7 @@ LAID_OUT_OTHERWISE = re.compile(r"roll|im2col|col2im|(reflection|replication)_pa
 # The CPU resizes these results without the dispatcher, or writes them through a wider temporary.
 WRITTEN_OTHERWISE = re.compile(
     r"(index_select|embedding|gather)\.default|(where|scatter)\.(self|src|value)$|.*(_add|_backward)\.default"
-    r"|(nonzero|masked_select|take|repeat_interleave|_jagged|_padded).*\.(default|Tensor)"
+    r"|(nonzero|masked_select|take|repeat_interleave|_jagged|_padded).*\.(default|(self_)?Tensor)"
 )
 # The sort that compares all indices with all takes the interpreter a minute for a few thousand.
 QUICK_TO_INTERPRET = {f"{job}.most_compared_indices": 100 for job in ("atomic_sum", "ordered_sum")}

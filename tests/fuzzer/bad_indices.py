@@ -1,4 +1,4 @@
-"""Puts one doubtful index into a random call, which the override must refuse exactly when aten does.
+"""Puts one doubtful index, count or mask into a random call, which the override must refuse exactly when aten does.
 
 On a GPU a refusal ends the context, so each try has a process of its own, forked from one that has not used the GPU.
 """
@@ -13,13 +13,19 @@ import torch
 
 import gemscopy
 from gemscopy._check.outcome import attempt
-from gemscopy._random_calls import OverrideDraw, function_of, indexing, sums
+from gemscopy._random_calls import OverrideDraw, counted, function_of, indexing, sums
 
 from .planning import varied_planning
 
 GENERATORS = indexing.SERVED | sums.ATOMIC  # the sums in a fixed order have tests of their own: aten checks less there
-NAMES = [name for name in GENERATORS if not name.startswith(("masked", "where"))]
-REFUSAL = re.compile(r"out of (range|(DATA )?bounds)|device-side assert")
+GENERATORS |= counted.SERVED
+COUNTED = ["masked_scatter_.default", "repeat_interleave.Tensor", "repeat_interleave.self_Tensor"]
+NAMES = [name for name in GENERATORS if name not in counted.SERVED and not name.startswith(("masked", "where"))]
+NAMES += COUNTED
+REFUSAL = re.compile(
+    r"out of (range|(DATA )?bounds)|device-side assert|can not be negative"
+    r"|not the sum|size does not match|more elements than|elements of source < number of ones"
+)
 
 
 def is_refused(seed, device, most_elements, switch):
@@ -28,7 +34,7 @@ def is_refused(seed, device, most_elements, switch):
     arguments = GENERATORS[name](draw)
     for spec, values in draw.rng.sample(list(draw.contents.items()), min(len(draw.contents), 1)):
         spoilt = values(torch.device(device)).clone(memory_format=torch.contiguous_format)
-        spoilt.view(-1)[:1] = draw.rng.choice([-1, -(2**31), 2**31 - 1, 2**20])
+        spoilt.view(-1)[:1] = draw.rng.choice([-1, 1000] if name in COUNTED else [-1, -(2**31), 2**31 - 1, 2**20])
         draw.contents[spec] = lambda _, spoilt=spoilt: spoilt
     buffers = draw.make_buffers(device)
     function = function_of(name)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
@@ -151,6 +153,30 @@ def test_counts_may_be_uneven(kernels, name, has_size):
     check(lambda: source.repeat_interleave(counts, output_size=size), "run_length", **ANY_TOTAL)
 
 
+@pytest.mark.parametrize("columns", [1, 2, 4])
+def test_short_rows_are_repeated_without_their_indices(kernels, columns):
+    counts, source = COUNTS["even"]().to(kernels.device), kernels.arange(5000, 8)[:, 4 : 4 + columns]
+    with gemscopy.override(), on_kernels() as seen:
+        result = source.repeat_interleave(counts, 0)
+    assert seen.calls == {"repeat_interleave": 1} and f"run_length_b{32 * columns}" in str(seen.kernels)
+    assert_same_bits(result, source.repeat_interleave(counts, 0))
+
+
+def test_whatever_watches_the_parts_of_a_repeat_still_sees_them(kernels):
+    counts, source = kernels.tensor([2, 0, 3]), kernels.arange(3)
+    with gemscopy.override(), on_kernels():
+        leaf = source.clone().requires_grad_()
+        leaf.repeat_interleave(counts).sum().backward()
+        with forward_ad.dual_level():
+            tangent = forward_ad.unpack_dual(forward_ad.make_dual(source, source + 1).repeat_interleave(counts)).tangent
+        batched = torch.vmap(lambda x: x.repeat_interleave(counts))(source.expand(2, 3))
+        graph = make_fx(lambda x, counts: x.repeat_interleave(counts, output_size=5))
+        with substituted(**ANY_TOTAL):
+            traced = graph(source, counts)
+    assert leaf.grad.tolist() == [2, 0, 3] and tangent.tolist() == [1, 1, 3, 3, 3]
+    assert batched.tolist() == [[0, 0, 2, 2, 2]] * 2 and "index_select" in traced.code
+
+
 def test_a_negative_count_gets_atens_error(kernels):
     counts = kernels.tensor([5, -1, 2])
     with gemscopy.override(), activity() as seen, pytest.raises(RuntimeError, match="repeats can not be negative"):
@@ -163,6 +189,7 @@ ASSERTS = {
     "more elements than": lambda x: x.masked_scatter_(x >= 0, x[:-1].clone()),
     "can not be negative": lambda x: torch.repeat_interleave(x - 1, output_size=35),
     "not the sum": lambda x: torch.repeat_interleave(x, output_size=44),
+    "output_size is not": lambda x: x.repeat_interleave(x, output_size=9000),
     "outside the values": lambda x: torch.ops.aten._jagged_to_padded_dense_forward(x[:8], [x], [2]),
 }
 

@@ -13,7 +13,7 @@ import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
 from gemscopy._check.variant_calls import copy_layouts
 from gemscopy._random_calls.tensors import BY_WIDTH, Layout, meta
-from gemscopy._testing import SCALES, planned_as_larger
+from gemscopy._testing import SCALES, planned_as_larger, substituted
 from support.backends import on_kernels
 from support.tensors import CASTS, assert_same_bits, castable_noise
 
@@ -24,13 +24,17 @@ def dtype_pairs(variant):
     return [(src, dst) for src, dst in CASTS if (src.itemsize, dst.itemsize) == (variant.src, variant.dst)]
 
 
+def preferring(threads):
+    return substituted(thresholds={"copy.fewest_casting_threads": threads})
+
+
 @functools.cache
-def planned_kernel(dst, src, dst_dtype, src_dtype, scale):
+def planned_kernel(dst, src, dst_dtype, src_dtype, scale, threads):
     views = (
         layout.view(torch.empty(layout.end, dtype=dtype, device="meta"))
         for layout, dtype in ((dst, dst_dtype), (src, src_dtype))
     )
-    with planned_as_larger(scale):
+    with planned_as_larger(scale), preferring(threads):
         return re.search(r"gemscopy_\w+", gemscopy.explain(*views))[0]
 
 
@@ -54,12 +58,13 @@ def test_copy_variant(kernels, variant):
         for dst, src in copy_layouts()
         for pair in dtype_pairs(variant)[: 1 if variant.casts else None]
         for scale in SCALES
-        if planned_kernel(dst, src, pair[1], pair[0], scale) == variant.name
+        if planned_kernel(dst, src, pair[1], pair[0], scale, variant.threads) == variant.name
     )
     dst, src, pair, scale = next(cases, None) or pytest.fail(f"no layout reaches {variant.name}")
     # The assembler may get any one branch of a cast wrong, so a GPU runs them all.
     for src_dtype, dst_dtype in dtype_pairs(variant) if variant.casts and kernels.name == "cuda" else [pair]:
-        assert list(kernels.check_copy(dst, src, dst_dtype, src_dtype, scale).kernels) == [variant.name]
+        with preferring(variant.threads):
+            assert list(kernels.check_copy(dst, src, dst_dtype, src_dtype, scale).kernels) == [variant.name]
 
 
 @pytest.mark.parametrize("variant", FILL_VARIANTS, ids=named)

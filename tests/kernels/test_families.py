@@ -121,6 +121,17 @@ def test_rows_at_every_alignment(kernels, dense, length):
         assert seen.ran("joined" if dense else "ragged")
 
 
+@pytest.mark.parametrize("gapped", ["src", "dst", "both"])
+@pytest.mark.parametrize(("dtype", "cell", "pitch"), [(u8, 1, 3), (u8, 11, 19), (f16, 2, 7), (f32, 3, 5), (i64, 2, 3)])
+def test_boxes_run_on_through_the_gaps_between_cells(kernels, gapped, dtype, cell, pitch):
+    for order in ((3, 0, 1, 2), (2, 3, 1, 0), (1, 0, 2, 3)):
+        cells = meta(5, 9, 67, pitch)[..., pitch - cell :].permute(order)
+        other = meta(*cells.shape[:-1], cells.shape[-1] + (gapped == "both"))[..., : cells.shape[-1]]
+        dst, src = (other, cells) if gapped == "src" else (cells, other)
+        with substituted(choice="copy.box"):
+            assert kernels.check_copy(Layout.of(dst), Layout.of(src), dtype, scale=MEDIUM).ran("box")
+
+
 def test_masked_lanes_whose_offsets_wrap(kernels):
     """Here the lanes before the start of side b get offsets just under 2^31."""
     src = Layout((596, 179, 2), (1, 1201, 599), 18)

@@ -11,7 +11,7 @@ from gemscopy._inspect import activity
 from gemscopy._random_calls.tensors import BY_WIDTH
 from gemscopy._testing import SCALES, planned_as_larger, substituted
 from support.backends import falls_back, on_kernels, written_once
-from support.tensors import assert_same_bits, noise
+from support.tensors import assert_same_bits, noise, short
 
 aten = torch.ops.aten
 
@@ -127,21 +127,33 @@ def test_too_many_dimensions_go_to_aten(kernels):
     assert_same_bits(result, source.flip(0, 2, 4, 6))
 
 
+@pytest.mark.parametrize("dtype", list(BY_WIDTH.values())[:4], ids=short)
+@pytest.mark.parametrize("channels", [24, 37, 64])
+@pytest.mark.parametrize(("mode", "pad"), [("reflect", (3, 2, 1, 4)), ("replicate", (1, 2, -1, 0, 2, 1))])
+def test_a_channels_last_image_is_padded_and_transposed_at_once(kernels, dtype, channels, mode, pad):
+    call, reference = edge_pad(mode, *pad)
+    shape = (2, *(3, 13, 13)[3 - len(pad) // 2 :], channels)
+    source = noise(torch.Size(shape).numel(), dtype, kernels.device).view(shape).movedim(-1, 1)
+    result, seen = written_once(call, source, scale=SCALES[-1])
+    assert seen.launches == 1 and seen.ran("remap_tile")
+    assert_same_bits(result, reference(source))
+
+
 def test_a_transposing_pad_that_may_have_no_temporary_is_left_to_aten(kernels):
-    source = noise(9 * 10 * 11 * 16, torch.float16, kernels.device).view(9, 10, 11, 16).permute(3, 0, 1, 2)
+    source = noise(2 * 10 * 30 * 64, torch.float16, kernels.device).view(2, 10, 30, 64).permute(0, 3, 2, 1)
     with gemscopy.override(), activity() as seen, planned_as_larger(SCALES[-1]):
         result = F.pad(source, (1,) * 6, "reflect")
     assert seen.fallbacks == {"not_faster": 1}
     assert_same_bits(result, F.pad(source, (1,) * 6, "reflect"))
 
 
-def test_a_transposed_source_is_moved_by_tiles(kernels):
-    source = noise(2 * 16 * 17 * 32, torch.float16, kernels.device).view(2, 16, 17, 32).permute(0, 3, 1, 2)
+def test_copies_transpose_a_source_whose_contiguous_dimension_has_a_rule(kernels):
+    source = noise(2 * 64 * 97, torch.float16, kernels.device).view(2, 1, 97, 64).mT
     for call in (
-        lambda x: F.pad(x, (1, 1, 1, 1), "reflect"),
+        lambda x: F.pad(x, (0, 0, 1, 1), "reflect"),
         lambda x: F.pad(x, (0, 0, 2, 1), "replicate"),
-        lambda x: F.pad(x.mT, (0, 0, -1, 2)),
-        lambda x: x.roll(1, 0),
+        lambda x: F.pad(x, (0, 0, -1, 2)),
+        lambda x: x.roll(1, 2),
     ):
         with gemscopy.override(), on_kernels() as seen, planned_as_larger(SCALES[-1]):
             result = call(source)

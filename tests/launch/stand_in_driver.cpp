@@ -57,6 +57,8 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
   if (attribute == 16) *value = setting("STAND_IN_SMS", 132);
   if (attribute == 18) *value = setting("STAND_IN_INTEGRATED", 0);
   if (attribute == 100) *value = setting("STAND_IN_SHARES_PAGE_TABLES", 0);
+  if (attribute == 36) *value = setting("STAND_IN_MEMORY_KILOHERTZ", 2619000);
+  if (attribute == 37) *value = setting("STAND_IN_MEMORY_BUS_BITS", 5120);
   if (attribute == 38) *value = setting("STAND_IN_CACHE_BYTES", 50 << 20);
   if (attribute == 75) *value = arch / 10;
   if (attribute == 76) *value = arch % 10;

@@ -141,7 +141,7 @@ def test_launches_are_in_the_context_that_torch_would_use(stand_in, thread, laun
     assert done.log.count(f"launch in context {launched_in}") == 3 and done.contexts == [left_in]
 
 
-def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
+def test_the_planner_is_given_the_sm_count_the_cache_size_and_the_bandwidth(stand_in):
     source = """
         import json, torch, gemscopy
         gemscopy._C.testing.substitute(cpu_as_gpu=0)
@@ -149,11 +149,12 @@ def test_the_planner_is_given_the_sm_count_and_the_cache_size(stand_in):
     """
     by_arch = {"atomic_sum.widest_atomic_bytes": 16}  # the stand-in's is one of the build's
     assert stand_in(source=source).stats | by_arch == THRESHOLDS
-    smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20).stats | by_arch
+    smaller = stand_in(source=source, SMS=66, CACHE_BYTES=5 * 2**20, MEMORY_BUS_BITS=1280).stats | by_arch
     moved = {name: THRESHOLDS[name] / value for name, value in smaller.items() if value != THRESHOLDS[name]}
-    assert {round(factor, 9) for factor in moved.values()} == {2, 10} and "copy.full_tile_run" not in moved
-    assert (moved["copy.tiles_to_fill_gpu"], moved["remap.lead_bytes"]) == (2, 2)
+    assert {round(factor, 9) for factor in moved.values()} == {2, 4, 10} and "copy.full_tile_run" not in moved
+    assert (moved["copy.tiles_to_fill_gpu"], moved["remap.lead_bytes"]) == (2, 4)
     assert (moved["fill.uncached_bytes"], moved["indexed.slab_bytes"]) == pytest.approx((10, 10))
+    assert stand_in(source=source, MEMORY_KILOHERTZ=0).stats | by_arch == THRESHOLDS
 
 
 TUNING_FILES = {

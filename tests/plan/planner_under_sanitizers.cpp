@@ -183,10 +183,11 @@ bool plan_random_remap() {
   const int width = 1 << below(5);
   Values sizes = src_sizes, strides(sizes.size());
   std::vector<Rule> rules(sizes.size());
+  const Rule::Edge edge = below(2) != 0 ? Rule::kConstant : Rule::kReplicate;
   Wide count = 1;
   for (size_t d = sizes.size(); d-- > 0 && count < Wide{1} << 36; count *= sizes[d]) {
     if (sizes[d] <= 0 || sizes[d] > int64_t{1} << 36) return false;
-    rules[d] = below(2) != 0 ? Rule{.is_flipped = below(2) != 0} : Rule{.shift = below(9), .edge = Rule::kConstant};
+    rules[d] = below(2) != 0 ? Rule{.is_flipped = below(2) != 0} : Rule{.shift = below(9), .edge = edge};
     sizes[d] += rules[d].shift;
     strides[d] = count;
   }
@@ -268,6 +269,66 @@ bool plan_random_sums() {
   windows.spreads[0] = {SpreadKind::kReflect, 7, element.width, 9, element.width, 1};
   windows.normalize();
   return check_plans(WindowSumJob{windows}) > 1;
+}
+
+// The jobs that count, over a table with the same rows. Returns whether it has over 2^32 elements.
+bool plan_random_counts() {
+  const int width = 1 << below(5);
+  const auto slice = random_rows(width);
+  const int64_t positions = 1 + below(int64_t{1} << below(37)), places = 1 + below(positions);
+  if (!slice || slice->count() > (int64_t{1} << 38) / positions) return false;
+  const int64_t row_bytes = slice->count() * width;
+  const DenseMask mask{4096 + static_cast<uint64_t>(below(16)), 1, positions, UINT64_MAX};
+  const Values sizes{positions};
+  const Coordinates coordinates{4096, 8, 8 * places, sizes};
+  check_plans(CompactJob{mask, 4096, 0, nullptr, &coordinates, places});
+  check_plans(RunLengthJob{4096, 8, positions, 8, 4096, 0, below(int64_t{1} << below(38)), 4096, width, 4096, width});
+
+  Compact rows{below(2) != 0, width, {}, *slice, row_bytes};
+  rows.positions.push_back({positions, {row_bytes}});
+  const CompactJob job{mask, 4096, below(2) != 0 ? std::optional<uint64_t>(0) : std::nullopt, &rows, nullptr, places};
+  if (!rows.normalize() || !job.can_move_rows()) return false;
+  check_plans(job);
+  return positions * slice->count() > int64_t{1} << 32;
+}
+
+// Returns whether it was cut.
+bool plan_random_triangle() {
+  const int width = 1 << below(5);
+  const Values sizes = edgy_values(2 + below(2));
+  Triangle triangle{width, {}, 0, below(2) != 0, {}};
+  for (size_t d = 0; d < sizes.size(); ++d) triangle.views.push_back({sizes[d], {0, 0, d == 0, d == 1}});
+  for (const int side : {Triangle::kDst, Triangle::kSrc}) {
+    const Values strides = dense_permuted_strides(sizes);
+    if (std::ranges::count(sizes, 0) != 0 || !is_valid_view(sizes, strides, 0, 1 << 27, INT64_MAX)) return false;
+    for (size_t d = 0; d < sizes.size(); ++d) triangle.views[d].strides[side] = strides[d] * width;
+    triangle.views.addresses[side] = 4096 + width * below(2);
+  }
+  triangle.diagonal = below(sizes[0] + sizes[1] + 1) - sizes[0];
+  triangle.views.sort_and_merge();
+  return check_plans(TriangleJob{triangle}) > 1;
+}
+
+void plan_random_jagged() {
+  const int width = 1 << below(4);
+  const int64_t columns = 1 + below(1 << below(12)), length = 1 + below(1 << below(14));
+  const int64_t sequences = 1 + below((kLaunchLimit - (1 << 20)) / columns / length), row_step = columns * width;
+  const bool is_padding = below(2) != 0;
+  check_plans(JaggedJob{is_padding,
+                        4096,
+                        4096,
+                        width,
+                        sequences,
+                        length,
+                        1 + below(sequences * length),
+                        columns,
+                        is_padding ? 0 : length * row_step,
+                        row_step,
+                        width,
+                        4096,
+                        8,
+                        {},
+                        false});
 }
 
 bool plan_random_windows() {
@@ -373,7 +434,7 @@ void check_that_planning_stays_off_the_heap() {
 int main() {
   check_that_planning_stays_off_the_heap();
   int cut = 0, proved = 0, remaps_cut = 0, windows_cut = 0, concats_cut = 0, locksteps_cut = 0, nested = 0;
-  int sums_cut = 0;
+  int sums_cut = 0, huge_counts = 0, triangles_cut = 0;
   for (int i = 0; i < 40000; ++i) {
     cut += plan_random_case();
     proved += check_overlap_proof();
@@ -381,13 +442,16 @@ int main() {
     if (i % 10 == 0) windows_cut += plan_random_windows();
     if (i % 10 == 0) concats_cut += plan_random_concat();
     if (i % 10 == 0) sums_cut += plan_random_sums();
+    if (i % 4 == 0) huge_counts += plan_random_counts();
+    if (i % 4 == 0) triangles_cut += plan_random_triangle();
+    if (i % 10 == 0) plan_random_jagged();
     locksteps_cut += plan_random_lockstep();
     nested += check_gaps();
     check_partition();
   }
   std::printf("%d copies cut, %d interleaved views proved apart\n", cut, proved);
-  return std::min({cut, proved, nested}) > 500 &&
-                 std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut, sums_cut}) > 100
+  return std::min({cut, proved, nested}) > 500 && std::min({remaps_cut, windows_cut, concats_cut, locksteps_cut,
+                                                            sums_cut, huge_counts, triangles_cut}) > 100
              ? 0
              : 1;
 }

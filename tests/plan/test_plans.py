@@ -165,8 +165,21 @@ def where_in_order(x):
 
 
 # Layouts that a generator draws once in thousands: a function, and the shape and order of its input's bytes.
+def cast_transposed(x):
+    return x.short().to(torch.int8, memory_format=torch.contiguous_format)
+
+
+def copy_into_cells(x):
+    return x.new_empty(*x.shape[:-1], 5)[..., :3].copy_(x)
+
+
 RARE_CALLS = {
-    "copy": [(torch.Tensor.contiguous, (70, 90, 3), (1, 0, 2)), (torch.Tensor.contiguous, (5, 4000), (1, 0))],
+    "copy": [
+        (torch.Tensor.contiguous, (70, 90, 3), (1, 0, 2)),
+        (torch.Tensor.contiguous, (5, 4000), (1, 0)),
+        (cast_transposed, (64, 64), (1, 0)),
+        (copy_into_cells, (40, 3, 300), (2, 0, 1)),
+    ],
     "list": [(lambda x: torch.cat([x, x[:1]]), (4, 3, 32, 5, 67), (3, 1, 0, 2, 4))],
     "masked": [(where_in_order, (16, 33, 3, 2), (1, 2, 0, 3))],
     "indexed": [(lambda x: x.index_select(1, torch.arange(200, device=x.device)), (60, 300), (0, 1))],

@@ -84,6 +84,10 @@ def load_chunk(address, mask, other, whole_lines):
     return tuple(_tensor(word, tl.uint32) for word in words)
 
 
+def load_chunk_or_noise(address, mask):
+    return load_chunk(address, mask, [0xDEADBEEF] * 4, True)
+
+
 def store_chunk(address, words, mask):
     assert not (_data(address)[_data(mask)] % 16).any(), "a 16-byte store is misaligned"
     for k, word in enumerate(words):
@@ -149,9 +153,9 @@ def warp_max(value):
     return _tensor(_data(value).max(keepdims=True), tl.int32)
 
 
-def first_lane_of_warp():
+def warp_is_among(begin, end):
     """So every warp takes the branch."""
-    return _tensor(np.zeros(1), tl.int32)
+    return _tensor(np.ones(1), tl.int1)
 
 
 def count_in_lane_order(counter, digit, bits):

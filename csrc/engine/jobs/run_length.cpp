@@ -10,7 +10,13 @@ bool repeating_pays(const at::Tensor& counts, int64_t total) {
   return total >= executor_of(counts.device()).tuning.run_length.least_unwaited_steps - counts.numel();
 }
 
-at::Tensor repeat_indices(const at::Tensor& counts, std::optional<int64_t> total) {
+bool has_word_rows(const at::Tensor& tensor) {
+  if (tensor.dim() > 2 || (tensor.dim() == 2 && tensor.size(1) != 1 && tensor.stride(1) != 1)) return false;
+  const uint64_t bytes = tensor.nbytes() / tensor.size(0), step = tensor.stride(0) * tensor.itemsize();
+  return static_cast<uint64_t>(layout::widest_word(bytes | step | Operand(tensor).to_describe().address)) == bytes;
+}
+
+at::Tensor repeat(const at::Tensor* rows, const at::Tensor& counts, std::optional<int64_t> total) {
   const c10::Device device = counts.device();
   const Executor& executor = executor_of(device);
   const layout::View read = Operand(counts).to_read();
@@ -33,7 +39,15 @@ at::Tensor repeat_indices(const at::Tensor& counts, std::optional<int64_t> total
     }
     if (total < 0) throw Declined{Reason::kInvalid};
   }
-  at::Tensor result = allocate({*total}, counts.scalar_type(), device);
+  const at::Tensor& like = rows != nullptr ? *rows : counts;
+  at::DimVector sizes(like.sizes());
+  sizes[0] = *total;
+  at::Tensor result = allocate(sizes, like.scalar_type(), device);
+  if (rows != nullptr) {
+    job.dst_width = rows->nbytes() / job.length;
+    job.src = Operand(*rows).to_read().address;
+    job.src_step = rows->stride(0) * rows->itemsize();
+  }
   job.total = total;
   job.dst = reinterpret_cast<uint64_t>(result.mutable_data_ptr());
   if (total != 0 || job.host_totals) run_job(device, job);

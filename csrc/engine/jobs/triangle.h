@@ -14,7 +14,7 @@ struct TriangleBuilder {
   bool is_upper;
 
   Obstacle obstacle(const Operand& dst) const {
-    if (src.itemsize() <= 2 && !src.is_non_overlapping_and_dense() && is_same_data(dst, src) &&
+    if (src.itemsize() <= 2 && is_same_data(dst, src) && !has_dense_matrices() &&
         src.numel() >= executor_of(src.device()).tuning.triangle.least_gapped_elements)
       return Reason::kNotFaster;
     const bool is_deep =
@@ -30,6 +30,15 @@ struct TriangleBuilder {
   }
 
  private:
+  // With rows in memory that hold a chunk.
+  bool has_dense_matrices() const {
+    const auto are_rows = [&](int64_t inner, int64_t outer) {
+      return src.stride(inner) == 1 && src.stride(outer) == src.size(inner) &&
+             src.size(inner) * src.element_size() >= layout::kVectorBytes;
+    };
+    return src.is_non_overlapping_and_dense() && (are_rows(-1, -2) || are_rows(-2, -1));
+  }
+
   layout::Triangle layout_of(const layout::View& dst, const layout::View& read) const {
     const int64_t rank = src.dim(), near = std::clamp(diagonal, -src.size(-2), src.size(-1));
     layout::Triangle triangle{dst.width, {}, near + !is_upper, is_upper, read.storage};

@@ -7,6 +7,8 @@
 //   route()          who does a call: we, or aten. If this or the constructor raises, aten does
 //   early_obstacle() optional and static, on the unchecked arguments: spares a long list checks that aten will repeat
 //   is_host_copy()   optional and static, on the unchecked arguments: whether the name "host" covers the call
+//   replaces_parts() static, for an op that aten composes of others above autograd: whether to consider the call at
+//                    all. See Note [Composed ops]
 //   run_as_aten()    optional, in place of run(), where aten's kernel has side effects of its own
 // To be an op of torch.ops.gemscopy, it has these static members:
 //   kSchema          a promise, once released
@@ -29,7 +31,7 @@ struct Declaration {
 
   std::string name;  // as the dispatcher spells it: "cat" or "cat.out"
   OverrideKernel on_cuda = {}, on_cpu = {};
-  bool has_host_copies = false;
+  bool has_host_copies = false, is_composed_by_aten = false;
 
   const char* schema = nullptr;
   const char* script_schema = nullptr;
@@ -125,6 +127,7 @@ Declaration declaration_of() {
     op.on_cpu = overriding::Kernel<Op>::template On<c10::kCPU>::kernel();
   }
   op.has_host_copies = requires { Op::is_host_copy; };
+  op.is_composed_by_aten = requires { Op::replaces_parts; };
   if constexpr (Composite<Op>) {
     op.schema = Op::kSchema;
     op.composite = function_of<&Op::compose>;

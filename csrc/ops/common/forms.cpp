@@ -19,17 +19,17 @@ Route Body::route_if(bool takes_dtype) const {
 }
 
 Route Body::route_to_count(Route route) const {
-  return route.obstacle || route.is_in_parts || !is_capturing(like.device()) ? route : Reason::kGraphCapture;
+  return route.is_atens() || !is_capturing(like.device()) ? route : Reason::kGraphCapture;
 }
 
 Route Body::route_by_result(Route route, c10::function_ref<Obstacle(const Operand&)> obstacle_of) const {
-  if (route.obstacle || route.is_in_parts) return route;
+  if (route.is_atens()) return route;
   if (given != nullptr) return obstacle_of(*given);
   return obstacle_of({like, sizes, strides.empty() ? c10::contiguous_strides(sizes) : strides, 0});
 }
 
 Route route_into(const Tensor& dst, const Body& body, Route route) {
-  if (route.obstacle || route.is_in_parts) return route;
+  if (route.is_atens()) return route;
   if (dst.scalar_type() != body.dtype || at::has_internal_overlap(dst) == at::MemOverlap::Yes) return Reason::kInvalid;
   check_out(dst, body.sizes, body.like.device());
   const bool is_resized = dst.sizes() != at::IntArrayRef(body.sizes);
@@ -42,7 +42,7 @@ Route route_into(const Tensor& dst, const Body& body, Route route) {
 }
 
 Route route_into_unsized(const Tensor& dst, const Body& body, Route route) {
-  if (route.obstacle || route.is_in_parts) return route;
+  if (route.is_atens()) return route;
   if (dst.scalar_type() != body.dtype || dst.device() != body.like.device() ||
       at::has_internal_overlap(dst) == at::MemOverlap::Yes)
     return Reason::kInvalid;

@@ -25,6 +25,9 @@ struct Body {
 
   explicit Body(const Tensor& like) : like(like) {}
 
+  // Whether the result is a tensor of the caller's that needs no resizing, and so has its own strides.
+  bool keeps_given() const { return given != nullptr && given->sizes() == at::IntArrayRef(sizes); }
+
   // Work on the inputs that must precede the result, such as an upload. A body may set the strides as late as this.
   void prepare() {}
 
@@ -124,7 +127,7 @@ struct IntoLikeResult : WithOut<F, Op> {
 
   Route route() {
     const Route route = F::route();
-    return route.obstacle || route.is_in_parts ? route : like_result_obstacle(this->out, input, F::result());
+    return route.is_atens() ? route : like_result_obstacle(this->out, input, F::result());
   }
 
   Tensor& run() {

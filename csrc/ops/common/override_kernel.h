@@ -136,6 +136,9 @@ struct Kernel<Op, Result(Args...)> {
       if (seen) seen->note_passing_on();
       return pass_on(slot, keys, std::forward<Args>(args)...);
     };
+    if constexpr (requires { Op::replaces_parts; }) {
+      if (!Op::replaces_parts(args...)) return leave_to_aten();
+    }
     bool is_chosen = true;
     if constexpr (requires { Op::is_host_copy; }) {
       if (serving.on_gpu != serving.host_copies) is_chosen = Op::is_host_copy(args...) == serving.host_copies;

@@ -36,6 +36,12 @@ Obstacle kind_obstacle(TensorList tensors) {
   return std::nullopt;
 }
 
+bool is_out_of_sight(const Tensor& tensor) {
+  if (!c10::default_included_set.isSupersetOf(c10::impl::tls_local_dispatch_key_set().included_)) return false;
+  return !obstacle_of_kind(tensor) && !(tensor.requires_grad() && at::GradMode::is_enabled()) &&
+         !tensor._fw_grad(/*level=*/0).defined();
+}
+
 Obstacle kernel_obstacle(const Tensor& dst, const Tensor& src) {
   if (const Obstacle obstacle = copy_obstacle(dst, src)) return obstacle;
   return is_copyable(dst.scalar_type()) ? Obstacle() : Reason::kDtype;

@@ -15,6 +15,8 @@ struct Route {
   Route(Obstacle obstacle = {}) : obstacle(obstacle) {}
   Route(Reason reason) : obstacle(reason) {}
 
+  bool is_atens() const { return obstacle || is_in_parts; }
+
   // For a call that aten's kernel only turns into calls of other ops that we replace. Those are served or counted.
   static Route in_parts_if(bool condition) {
     Route route;
@@ -26,6 +28,9 @@ struct Route {
 // Why a call is not ours whatever the op, given one of its tensors.
 Obstacle kind_obstacle(const Tensor& tensor);
 Obstacle kind_obstacle(TensorList tensors);
+
+// Whether nothing would see the ops that aten composes a call of: no autograd, subclass, mode or transform.
+bool is_out_of_sight(const Tensor& tensor);
 
 // Why we do not stand in for a kernel of aten's that copies `src` into `dst`.
 Obstacle kernel_obstacle(const Tensor& dst, const Tensor& src);

@@ -40,7 +40,7 @@ struct IntoDenseOut : IntoOut<B, Op> {
     const bool is_laid_out = B::strides.empty() ? out.is_contiguous() : out.strides() == at::IntArrayRef(B::strides);
     const bool is_plain = out.numel() == 0 || (out.sizes() == at::IntArrayRef(B::sizes) && is_laid_out);
     const Route route = IntoOut<B, Op>::route();
-    return is_plain || route.obstacle || route.is_in_parts ? route : Reason::kLayout;
+    return is_plain || route.is_atens() ? route : Reason::kLayout;
   }
 };
 

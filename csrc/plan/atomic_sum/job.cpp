@@ -140,7 +140,8 @@ bool going_along_rows_pays(const AtomicSumJob& job, const AtomicSumThresholds& t
   };
   if (!has_index_vector(sum) || swaps(job.element) || std::ranges::any_of(sum.views.axes(), is_dense)) return false;
   return sum.views[term_axis(sum)].strides[kSrc] <= tuned.longest_dense_step * sum.width ||
-         sum.keys[0].size * sum.keys[0].stride <= tuned.longest_short_row_bytes;
+         sum.keys[0].size * sum.keys[0].stride <= tuned.longest_short_row_bytes ||
+         sum.views.count() / index_count(sum) * sum.keys[0].size * sum.width >= tuned.uncached_table_bytes;
 }
 
 // Note [Plain atomics]

@@ -13,8 +13,9 @@ namespace gemscopy::plan {
   X(shortest_parted_row_bytes, kFixed, 128) /* see Note [Elements apart] */                                       \
   X(least_parted_terms, kSms, 1 << 20)                                                                            \
   /* When a warp takes the terms of one row of the table, whose elements are neighbours there. */                 \
-  X(longest_dense_step, kFixed, 4)         /* from one term to the next... */                                     \
-  X(longest_short_row_bytes, kFixed, 1024) /* ...or any step, if the row has few cache lines */                   \
+  X(longest_dense_step, kFixed, 4)          /* from one term to the next... */                                    \
+  X(longest_short_row_bytes, kFixed, 1024)  /* ...or any step, if the row has few cache lines... */               \
+  X(uncached_table_bytes, kCache, 40 << 20) /* ...or the table outgrows the cache */                              \
   /* When the indices are sorted first, so that a row's terms meet in a thread and not in memory. */              \
   X(least_sorted_bytes, kCache, 40 << 20)         /* of the terms, with no fewer of them than the table has... */ \
   X(least_sparse_sorted_bytes, kCache, 160 << 20) /* ...and with fewer, which meet only if they are skewed */     \

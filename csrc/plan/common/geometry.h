@@ -18,7 +18,7 @@ struct Grid {
 
 #define GEMSCOPY_LIST(X)                                                                                     \
   X(uncached_bytes, kCache, 40 << 20) /* a job that reads plus writes less may find its data in the cache */ \
-  X(gap_lead_bytes, kSms, 1 << 20)                                                                           \
+  X(gap_lead_bytes, kBandwidth, 1 << 20)                                                                     \
   X(widest_led_gaps, kFixed, 2.2) /* extent over bytes, beyond which lines are mostly fetched in vain */     \
   X(widest_led_element, kFixed, 2)                                                                           \
   X(longest_led_run_bytes, kFixed, 128)

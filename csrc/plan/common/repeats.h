@@ -9,7 +9,7 @@ namespace gemscopy::plan {
 #define GEMSCOPY_LIST(X)                                                                      \
   X(shortest_period_bytes, kSize, 2048) /* so that a program's stores stay together */        \
   X(uncached_bytes, kCache, 40 << 20)   /* a job that reads plus writes less needs no lead */ \
-  X(lead_bytes, kSms, 4 << 20)                                                                \
+  X(lead_bytes, kBandwidth, 4 << 20)                                                          \
   X(widest_led_element, kFixed, 2)
 GEMSCOPY_THRESHOLDS(RepeatThresholds);
 #undef GEMSCOPY_LIST

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include "plan/copy/cells.h"
 #include "plan/copy/families.h"
 
 namespace gemscopy::plan {
@@ -11,6 +12,7 @@ constexpr int kWordBytes = 4, kBanks = 32, kMostDims = 12;
 
 struct Axis {
   Dim dim;
+  Dim closed;          // without the gaps between cells
   int64_t extent = 1;  // the box's part of `dim.size`
   int64_t place = 0;   // the stride in shared memory
 
@@ -26,9 +28,18 @@ struct Run {
 
 class Box {
  public:
-  explicit Box(const Copy& copy) : width_(copy.dst_width) {
-    for (const Dim& dim : copy.dims) axes_[rank_++] = {dim};
+  explicit Box(const Copy& copy)
+      : dst_cells(copy.dims, copy.dst_width, &Dim::dst),
+        src_cells(copy.dims, copy.src_width, &Dim::src),
+        width_(copy.dst_width) {
+    for (const Dim& dim : copy.dims) {
+      const int d = rank_++;
+      const Dim closed{dim.size, dst_cells.closed(d, dim.dst), src_cells.closed(d, dim.src)};
+      axes_[d] = {dim, closed, dst_cells.holds(d) || src_cells.holds(d) ? dim.size : 1};
+    }
   }
+
+  const Cells dst_cells, src_cells;
 
   std::span<Axis> axes() { return {axes_, rank_}; }
   int width() const { return width_; }
@@ -41,7 +52,7 @@ class Box {
 
   // The axis that continues a run of this many bytes, or null.
   Axis* after(int64_t bytes, int64_t Dim::* stride) {
-    const auto found = std::ranges::find(axes(), bytes, [&](const Axis& axis) { return axis.dim.*stride; });
+    const auto found = std::ranges::find(axes(), bytes, [&](const Axis& axis) { return axis.closed.*stride; });
     return found == axes().end() ? nullptr : &*found;
   }
 
@@ -58,7 +69,7 @@ class Box {
     const auto lengthen = [&](const Run& run) {
       Axis& axis = *run.last;
       const int64_t extent = std::min({2 * axis.extent, axis.dim.size, most_bytes * axis.extent / bytes()});
-      return std::exchange(axis.extent, extent) != extent;
+      return extent > axis.extent && std::exchange(axis.extent, extent);
     };
     for (bool grew = true; grew;) {
       const Run dst = run(&Dim::dst), src = run(&Dim::src);
@@ -99,7 +110,7 @@ struct Stores {
     };
     for (Axis& axis : box.axes()) {
       if (&axis <= run.last) {
-        axis.place = axis.dim.dst;
+        axis.place = axis.closed.dst;
       } else if (axis.is_whole()) {
         add(axis);
       } else if (axis.extent > 1) {
@@ -119,33 +130,36 @@ struct Loads {
   int turns;
 
   Loads(Box& box, double few_turns) : row_bytes(box.width()) {
+    const Cells& cells = box.src_cells;
     uint32_t taken = 0;
     while (Axis* axis = box.after(row_bytes, &Dim::src)) {
       taken |= 1 << (axis - box.axes().data());
-      pieces = ceil_div(axis->extent, kLongestBoxRow / row_bytes);
+      pieces = ceil_div(axis->extent, kLongestBoxRow / cells.pitch * cells.bytes / row_bytes);
       pieces_bytes = row_bytes * axis->extent;
       const int64_t extent = ceil_div(axis->extent, pieces);
       elements.push_back({extent, axis->place, 0});
       row_bytes *= extent;
-      if (pieces > 1) rows.push_back({pieces, extent * axis->place, row_bytes});
+      if (pieces > 1) rows.push_back({pieces, extent * axis->place, cells.spanned(row_bytes)});
       if (extent < axis->dim.size) break;
     }
+    row_bytes = cells.spanned(row_bytes);
+    pieces_bytes = cells.spanned(pieces_bytes);
     for (const Axis& axis : box.axes()) {
       const bool is_taken = taken >> (&axis - box.axes().data()) & 1;
       if (!is_taken && axis.extent > 1) rows.push_back({axis.extent, axis.place, axis.dim.src});
     }
     rows.sort_by_source(pieces > 1);
-    choose_twist(box.width(), few_turns);
+    choose_twist(box.width(), cells, few_turns);
   }
 
   // Starts from the twist that suits the row's first dimension, which is usually the best.
-  void choose_twist(int width, double few_turns) {
+  void choose_twist(int width, const Cells& cells, double few_turns) {
     const int sharing = std::gcd(elements[0].dst / width, kBanks);
     twist = sharing * width >= kWordBytes ? sharing : 0;
-    turns = count_turns(width, twist);
+    turns = count_turns(width, cells, twist);
     for (const int other : {0, 4, 16}) {
       if (turns <= few_turns || width == kWordBytes) break;
-      if (const int other_turns = count_turns(width, other); other_turns < turns) {
+      if (const int other_turns = count_turns(width, cells, other); other_turns < turns) {
         twist = other;
         turns = other_turns;
       }
@@ -153,12 +167,17 @@ struct Loads {
   }
 
   // About how many turns a warp takes to scatter its words: threads that meet in a bank of shared memory queue.
-  int count_turns(int width, uint32_t tried_twist) const {
+  int count_turns(int width, const Cells& cells, uint32_t tried_twist) const {
     const uint32_t per_word = kWordBytes / width;
     int queues[kBanks] = {};
     uint32_t last_words[kBanks] = {};
     for (uint32_t thread = 0; thread < kBanks && thread * kWordBytes < row_bytes; ++thread) {
       uint32_t index = thread * per_word + (thread * tried_twist / kBanks & (per_word - 1)), place = 0;
+      if (cells.has_gaps()) {
+        const uint32_t pitch = cells.pitch / width, cell = cells.bytes / width;
+        if (index % pitch >= cell) continue;
+        index = index / pitch * cell + index % pitch;
+      }
       for (const Dim& dim : elements) {
         const auto size = static_cast<uint32_t>(dim.size);  // dividing is quicker in 32 bits
         place += std::exchange(index, index / size) % size * dim.dst;
@@ -202,12 +221,11 @@ Dims outer_dims(Box& box, const Stores& stores) {
 }
 
 // Whether runs can start on both sides. In a destination that overlaps itself, they could skip a dimension.
-bool has_runs(const Copy& copy) {
+bool has_runs(const Copy& copy, Box& box) {
   for (int i = 1; i < copy.dims.rank(); ++i) {
     if (copy.dims[i].dst < copy.dims[i - 1].size * copy.dims[i - 1].dst) return false;
   }
-  return copy.dims[0].size > 1 && copy.dims[0].dst == copy.dst_width &&
-         std::ranges::find(copy.dims, copy.src_width, &Dim::src) != copy.dims.end();
+  return copy.dims[0].size > 1 && box.axes()[0].closed.dst == box.width() && box.after(box.width(), &Dim::src);
 }
 
 // A box that juts out of the view reads whatever lies between the view's first byte and its last.
@@ -236,15 +254,19 @@ Copy in_half_words(Copy copy) {
 std::optional<BoxFigures> add_box(const Copy& copy, const CopyThresholds& tuned, Plan& plan) {
   if (copy.is_raw() && copy.dst_width > kWordBytes) return add_box(in_half_words(copy), tuned, plan);
   const int64_t bytes = copy.dims.count() * copy.dst_width;
-  const Variant* variant =
-      cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
-               [&](const Variant& v) { return bytes < tuned.large_box_bytes ? v.block : -v.block; });
-  if (variant == nullptr || copy.dims.rank() > kMostDims || !has_runs(copy)) return std::nullopt;
+  const bool is_large = bytes >= tuned.large_box_bytes && !Cells(copy.dims, copy.dst_width, &Dim::dst).has_gaps();
+  const Variant* variant = cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
+                                    [&](const Variant& v) { return is_large ? -v.block : v.block; });
+  if (variant == nullptr || copy.dims.rank() > kMostDims) return std::nullopt;
   if (!copy.src_storage.is_aligned || !may_read_between_elements(copy)) return std::nullopt;
   Box box(copy);
-  const double wanted_bytes = std::max(bytes / tuned.boxes_to_fill_gpu, 2 * tuned.smallest_box_bytes);
-  // A ninth of the shared memory is left for the padding between runs.
-  box.grow(std::min<double>(wanted_bytes, variant->block / 9 * 8), tuned.destination_bias);
+  if (!has_runs(copy, box)) return std::nullopt;
+  const Cells &dst_cells = box.dst_cells, &src_cells = box.src_cells;
+  const double wanted_bytes = dst_cells.has_gaps() ? tuned.gapped_box_bytes : bytes / tuned.boxes_to_fill_gpu;
+  // A ninth of the shared memory is left for the padding between runs. The source's gaps take as long as its cells.
+  const int64_t room = variant->block / 9 * 8 * src_cells.bytes / src_cells.pitch;
+  box.grow(std::min<double>(std::max(wanted_bytes, 2 * tuned.smallest_box_bytes), room),
+           dst_cells.has_gaps() ? tuned.gapped_destination_bias : tuned.destination_bias);
   const auto [stores, loads] = staging_of(box, variant->block, tuned.harmless_bank_turns);
   const Dims outer = outer_dims(box, stores);
   const int64_t runs = stores.dims.count();
@@ -255,8 +277,9 @@ std::optional<BoxFigures> add_box(const Copy& copy, const CopyThresholds& tuned,
 
   const Realigned src(copy, kWordBytes);
   const Axis& column = *stores.run.last;
-  const Axis cut = stores.cut != nullptr ? *stores.cut : Axis{{1, 0, 0}};
+  const Axis cut = stores.cut != nullptr ? *stores.cut : Axis{{1, 0, 0}, {}};
   const int64_t row_words = ceil_div(loads.row_bytes, kWordBytes);
+  const int64_t run_chunks = stores.run.bytes / kSectorBytes * (kSectorBytes / kVectorBytes);
   const Grid grid(outer.count(), column.cuts(), tuned.group_rows);
   plan.add(*variant, grid.programs(),
            BoxArguments{.dst = copy.dst,
@@ -266,6 +289,7 @@ std::optional<BoxFigures> add_box(const Copy& copy, const CopyThresholds& tuned,
                         .outer_count = outer.count(),
                         .group = grid.group,
                         .columns = grid.columns,
+                        .column_dst = column.extent * column.dim.dst,
                         .column_src = column.extent * column.dim.src,
                         .outer_dims = outer,
                         .rows = loads.rows.count(),
@@ -275,16 +299,22 @@ std::optional<BoxFigures> add_box(const Copy& copy, const CopyThresholds& tuned,
                         .row_words = row_words,
                         .rows_at_once = variant->threads / row_words,
                         .twist = loads.twist,
+                        .src_pitch = src_cells.pitch,
+                        .src_cell = src_cells.bytes,
                         .row_dims = loads.rows,
                         .element_dims = loads.elements,
                         .run_bytes = stores.run.bytes,
-                        .columns_bytes = column.dim.size * column.dim.dst,
+                        .columns_bytes = column.dim.size * column.closed.dst,
                         .runs = runs,
                         .cuts = cut.cuts(),
                         .cuts_runs = runs / cut.extent * cut.dim.size,
-                        .chunks = stores.run.bytes / kSectorBytes * (kSectorBytes / kVectorBytes),
+                        .chunks = run_chunks,
+                        .team_size = std::max<int64_t>(kBanks, variant->threads / std::bit_floor<uint64_t>(runs)),
+                        .dst_cell = dst_cells.bytes,
+                        .dst_gap = dst_cells.pitch - dst_cells.bytes,
+                        .fetches = ceil_div(dst_cells.spanned(stores.run.bytes), kBoxFetchBytes) + 1,
                         .run_dims = stores.dims});
-  return BoxFigures{box.bytes(), stores.run.bytes, loads.row_bytes, loads.turns};
+  return BoxFigures{box.bytes(), dst_cells.spanned(stores.run.bytes), loads.row_bytes, loads.turns};
 }
 
 }  // namespace gemscopy::plan

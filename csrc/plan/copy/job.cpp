@@ -2,6 +2,7 @@
 
 #include "plan/common/reads.h"
 #include "plan/concat/job.h"
+#include "plan/copy/cells.h"
 #include "plan/copy/families.h"
 #include "plan/list/planner.h"
 
@@ -81,6 +82,12 @@ class CopyRules {
   }
 
   bool box_beats_rows() const {
+    // Gaps slow a box down more than they do rows.
+    if (Cells(copy.dims, width, &Dim::dst).has_gaps()) return fetches_per_sector(copy) >= tuned.large_box_fetches;
+    if (Cells(copy.dims, copy.src_width, &Dim::src).has_gaps()) {
+      return fetches_per_sector(copy) >= tuned.large_box_fetches ||
+             (count >= tuned.least_boxed_elements && lines_read(copy, kWarp) >= tuned.tile_lines);
+    }
     if (interleaves_channels()) return false;
     if (!is_large()) return fetches_per_sector(copy) >= tuned.transposing_fetches;
     // Reading bytes one by one cannot keep up with the memory, so little scatter is needed.

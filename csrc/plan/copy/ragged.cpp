@@ -28,6 +28,7 @@ bool add_ragged(const Copy& copy, const CopyThresholds& tuned, Plan& plan) {
                            .row_bytes = chunks.row_bytes,
                            .chunks = chunks.per_row,
                            .gaps = chunks.has_gaps,
+                           .waits = chunks.row_bytes >= tuned.shortest_waiting_row_bytes,
                            .dims = chunks.rows});
   return true;
 }

@@ -9,8 +9,13 @@ bool add_tile(const Copy& copy, const Sides& sides, const CopyThresholds& tuned,
       std::min(src_run_alignment(copy, sides), dst_run_alignment(copy, sides)) < kVectorBytes) {
     return false;
   }
-  const auto tiling = cheapest_tiling(Family::kTile, copy,
-                                      [&](const Variant& variant) { return Tiling(variant, tuned, sides, 0, false); });
+  const auto tiling = cheapest_tiling(Family::kTile, copy, [&](const Variant& variant) {
+    Tiling tiles(variant, tuned, sides, 0, false);
+    tiles.store_cost = tuned.store_run_cost_bytes / copy.dst_width;
+    if (variant.casts && variant.threads < tuned.fewest_casting_threads)
+      tiles.extra_work = variant.block * variant.block_b;
+    return tiles;
+  });
   if (!tiling) return false;
   const Grid grid = tiling->grid();
   plan.add(tiling->variant, grid.programs(),

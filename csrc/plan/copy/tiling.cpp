@@ -71,9 +71,9 @@ Tiling::Tiling(const Variant& variant, const CopyThresholds& tuned, const Sides&
 
 int64_t Tiling::cost() const {
   if (std::max(a.rank(), b.rank()) > variant.rank) return kUnfit;
-  const int64_t fixed_work = tuned.tile_cost_per_thread * variant.threads;
+  const int64_t fixed_work = tuned.tile_cost_per_thread * variant.threads + extra_work;
   return std::max<int64_t>(rows * columns, tuned.tiles_to_fill_gpu) *
-         ((variant.block + overread) * variant.block_b + fixed_work);
+         ((variant.block + overread) * variant.block_b + variant.block * store_cost + fixed_work);
 }
 
 }  // namespace gemscopy::plan

@@ -16,7 +16,9 @@ struct Tiling {
   Dims a, b;
   int halo;  // see Note [Halo]
   int64_t rows, columns;
-  int64_t overread = 0;  // the cost, in elements, of starting a run of loads
+  int64_t overread = 0;    // the cost, in elements, of starting a run of loads
+  int64_t store_cost = 0;  // and one of stores
+  int64_t extra_work = 0;  // for each program
 
   // Runs along side a are padded to `a_multiple` elements. With `whole_b`, side b stays one run.
   Tiling(const Variant& variant, const CopyThresholds& tuned, const Sides& sides, int halo, bool whole_b,

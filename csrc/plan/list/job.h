@@ -21,7 +21,7 @@ namespace gemscopy::plan {
   X(padded_piece_bytes, kSize, 1 << 16) /* below it, a copy and the fill after it stay one piece */              \
   /* When aten's upload of a table beats our arguments: many pieces, which take the host longer than the GPU. */ \
   X(host_bound_pieces, kFixed, 256)                                                                              \
-  X(host_bound_piece_bytes, kSms, 200000)                                                                        \
+  X(host_bound_piece_bytes, kBandwidth, 200000)                                                                  \
   X(host_bound_piece_rows, kSms, 1024)
 GEMSCOPY_THRESHOLDS(ListThresholds, RowOrderThresholds);
 #undef GEMSCOPY_LIST

@@ -17,7 +17,7 @@ namespace gemscopy::plan {
   X(widest_joined_step, kFixed, 2) /* beyond it, a warp's loads span too many lines */ \
   /* When a transposed mask is read in tiles. */                                       \
   X(least_tiled_mask_elements, kSize, 1 << 19)                                         \
-  X(crossed_mask_reads, kSize, 512) /* sectors between two uses of one */              \
+  X(crossed_mask_reads, kSize, 256) /* sectors between two uses of one */              \
   X(shortest_mask_run, kFixed, 4)   /* of elements that lie together */                \
   X(most_quick_axes, kFixed, 6)     /* with more, the kernel's slow variant runs */    \
   X(mask_tile_row_bytes, kFixed, 128)

@@ -1,4 +1,4 @@
-// The remap family, and the remap job's tuned numbers. aot_kernels/kernels/remap.py describes the kernel.
+// The families that remap, and the remap job's tuned numbers.
 #pragma once
 
 #include "plan/common/repeats.h"
@@ -16,9 +16,12 @@ namespace gemscopy::plan {
   X(transposed_lines, kFixed, 24)                                                                         \
   X(least_slow_elements, kSize, 1 << 18)       /* from here on, that costs more than a launch */          \
   X(least_transposed_elements, kSize, 1 << 20) /* from here on, a pass of its own for transposing pays */ \
+  /* Tiles that transpose and follow the rules at once. */                                                \
+  X(shortest_tile_row, kFixed, 5)  /* in the source */                                                    \
+  X(shortest_tile_run, kFixed, 48) /* in the result */                                                    \
   /* A contiguous temporary of a small source. */                                                         \
   X(temporary_growth, kFixed, 3.4)                                                                        \
-  X(temporary_for_reads, kSize, 1 << 22)   /* the result's size from which it pays for slow reads... */   \
+  X(temporary_for_reads, kSize, 1 << 21)   /* the result's size from which it pays for slow reads... */   \
   X(temporary_for_repeats, kSize, 1 << 23) /* ...and for allowing repeats */                              \
   /* Copies of blocks in place of the kernel. */                                                          \
   X(most_rolled_dims, kFixed, 4) /* a roll of n dimensions has 2^n blocks */                              \
@@ -27,7 +30,7 @@ namespace gemscopy::plan {
   /* Insets. */                                                                                           \
   X(long_inset_run_bytes, kFixed, 1024) /* from here on, a copy and its gaps split few sectors */         \
   X(filled_growth, kFixed, 16)          /* from here on, a fill does nearly all... */                     \
-  X(filled_bytes, kSms, 1 << 22)        /* ...in a result of so many bytes */                             \
+  X(filled_bytes, kBandwidth, 1 << 22)  /* ...in a result of so many bytes */                             \
   X(slow_inset_bytes, kSms, 1 << 21)    /* below it, even a slow remap beats two launches */              \
   X(narrowest_quick_word, kFixed, 8)
 GEMSCOPY_THRESHOLDS(RemapThresholds, RepeatThresholds, RoundThresholds);
@@ -39,5 +42,17 @@ bool can_remap(const Remap& remap);
 double share_located(const Remap& remap, const RemapThresholds& tuned);
 // For a remap that fits one launch.
 void add_remap(const Remap& remap, const Pattern& constant, bool may_repeat, const RemapThresholds& tuned, Plan& plan);
+
+// A remap as a transpose: side a starts along the source's contiguous dimension, and side b is all inside of that.
+struct RemapTiles {
+  Dims a = {};
+  std::span<const RuledDim> rules;  // of side b
+  int64_t b_count = 1;
+
+  // Nothing if side a would need a rule, or an element the constant.
+  static std::optional<RemapTiles> of(const Remap& remap, const Surroundings& src_storage);
+};
+
+void add_remap_tiles(const Remap& remap, const RemapTiles& tiles, Plan& plan);
 
 }  // namespace gemscopy::plan

@@ -39,6 +39,14 @@ bool by_kernel(const RemapJob& job, const RemapThresholds& tuned, Plan& plan) {
   return job.remap != nullptr && can_remap(*job.remap) && add_parts(*job.remap, job.constant, tuned, plan);
 }
 
+bool in_tiles(const RemapJob& job, const RemapThresholds&, Plan& plan) {
+  return job.remap != nullptr && can_remap(*job.remap) && for_each_part(*job.remap, [&](const Remap& part) {
+           const std::optional<RemapTiles> tiles = RemapTiles::of(part, job.src.storage);
+           if (tiles) add_remap_tiles(part, *tiles, plan);
+           return tiles.has_value();
+         });
+}
+
 bool through_temporary(const RemapJob& job, const RemapThresholds& tuned, Plan& plan) {
   if (job.temporary_strides.empty()) return false;
   View temporary{0, job.src.width, job.src.sizes, job.temporary_strides};
@@ -77,6 +85,11 @@ bool pads_better_in_blocks(const Remap& remap, const RemapThresholds& tuned) {
          is_better_transposed(remap, tuned);
 }
 
+bool fills_tiles(const RemapJob& job, const RemapThresholds& tuned) {
+  const std::optional<RemapTiles> tiles = RemapTiles::of(*job.remap, job.src.storage);
+  return tiles && tiles->a[0].size >= tuned.shortest_tile_row && tiles->b_count >= tuned.shortest_tile_run;
+}
+
 using Strategy = decltype(&by_kernel);
 
 Strategy best_for_inset(const RemapJob& job, const RemapThresholds& tuned) {
@@ -104,6 +117,7 @@ Strategy best_strategy(const RemapJob& job, const RemapThresholds& tuned) {
   if (job.inset != nullptr) return best_for_inset(job, tuned);
   const Remap& remap = *job.remap;
   const bool is_possible = can_remap(remap), rolls = std::ranges::count(job.rules, Rule::kWrap, &Rule::edge) != 0;
+  if (is_possible && reads_slowly(remap, tuned) && fills_tiles(job, tuned)) return in_tiles;
   if (rolls && std::ranges::count_if(job.rules, &Rule::shift) <= tuned.most_rolled_dims &&
       (!is_possible || is_better_transposed(remap, tuned)))
     return in_blocks;
@@ -121,14 +135,17 @@ Obstacle RemapJob::obstacle(const RemapThresholds& tuned) const {
 }
 
 std::span<const Choice<RemapJob>> RemapJob::choices() {
-  static constexpr Choice<RemapJob> kChoices[] = {
-      {"kernel", by_kernel}, {"temporary", through_temporary}, {"blocks", in_blocks}, {"over_whole", over_whole}};
+  static constexpr Choice<RemapJob> kChoices[] = {{"kernel", by_kernel},
+                                                  {"tiles", in_tiles},
+                                                  {"temporary", through_temporary},
+                                                  {"blocks", in_blocks},
+                                                  {"over_whole", over_whole}};
   return kChoices;
 }
 
 // The temporary may be too large for a launch where the source, a broadcast, is not.
 void RemapJob::add_best(const Thresholds& tuned, Plan& plan) const {
-  if (!best_strategy(*this, tuned)(*this, tuned, plan)) by_kernel(*this, tuned, plan);
+  if (!plan.try_to([&] { return best_strategy(*this, tuned)(*this, tuned, plan); })) by_kernel(*this, tuned, plan);
 }
 
 void RemapJob::describe(std::ostream& text) const {

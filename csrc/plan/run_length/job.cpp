@@ -22,9 +22,11 @@ bool add_merged(const RunLengthJob& job, const RunLengthThresholds& tuned, Plan&
                                 .log_group = log_group(job, tuned)});
   }
   if (job.total) {
-    const Variant& variant = variants_of(Family::kRunLength, job.width, job.width)[0];
+    const Variant& variant = variants_of(Family::kRunLength, job.dst_width, job.dst_width)[0];
     plan.add(variant, ceil_div(job.length + *job.total, variant.block),
              RunLengthArguments{.dst = job.dst,
+                                .src = job.src,
+                                .src_step = job.src_step,
                                 .ends = job.ends,
                                 .length = job.length,
                                 .total = *job.total,
@@ -49,6 +51,7 @@ void RunLengthJob::add_best(const Thresholds& tuned, Plan& plan) const { add_mer
 void RunLengthJob::describe(std::ostream& text) const {
   text << " by " << length << " " << width << "-byte counts, " << count_step << " bytes apart";
   if (total) text << ", that add up to " << *total;
+  if (src != 0) text << ", of " << dst_width << "-byte words " << src_step << " bytes apart";
 }
 
 }  // namespace gemscopy::plan

@@ -1,4 +1,4 @@
-// The run-length job: adds up a vector of counts, and writes each index that often. See Note [Merged order].
+// The run-length job: adds up a vector of counts, and writes each word or index that often. See Note [Merged order].
 #pragma once
 
 #include "plan/job.h"
@@ -14,7 +14,7 @@ GEMSCOPY_THRESHOLDS(RunLengthThresholds);
 
 struct RunLengthJob {
   uint64_t counts;
-  int width;  // of a count, and of a result
+  int width;  // of a count
   int64_t length, count_step;
   uint64_t ends;  // scratch memory, with 8 bytes for each count
   // It sums if this is set. The host's memory there gets each group's total, unless it is 0.
@@ -22,6 +22,9 @@ struct RunLengthJob {
   // Then it writes so many results, if this is set.
   std::optional<int64_t> total{};
   uint64_t dst = 0;
+  int dst_width = width;
+  uint64_t src = 0;  // has a word for each count. Without it, the results are the counts' indices
+  int64_t src_step = 0;
 
   int64_t groups(const RunLengthThresholds& tuned) const;
 

@@ -98,8 +98,9 @@ std::span<const Choice<WindowSumJob>> WindowSumJob::choices() {
 }
 
 void WindowSumJob::add_best(const Thresholds& tuned, Plan& plan) const {
+  const double rounds = sum.product([](const Spread& spread) { return spread.most_terms(); }) / tuned.quick_terms;
   const bool is_large =
-      sum.linear.count() * sum.plane_size() >= tuned.least_vectorized_elements &&
+      sum.linear.count() * sum.plane_size() >= tuned.least_vectorized_elements * std::max(rounds, 1.0) &&
       (sum.is_innermost(0) || sum.plane_size() * sum.element.width >= tuned.least_vectorized_plane_bytes);
   for_each_part(sum, [&](const WindowSum& part) {
     return (is_large && add_window_sum(part, true, plan)) || add_window_sum(part, false, plan);

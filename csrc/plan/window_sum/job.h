@@ -8,7 +8,8 @@ namespace gemscopy::plan {
 
 #define GEMSCOPY_LIST(X)                                                                                            \
   X(least_vectorized_elements, kSms, 1 << 18) /* with fewer, more threads are better than wider ones */             \
-  X(least_vectorized_plane_bytes, kFixed, 64) /* vectors across smaller ones scatter a warp's accesses */           \
+  X(quick_terms, kFixed, 4)                   /* for each element; with more, that size grows */                    \
+  X(least_vectorized_plane_bytes, kFixed, 48) /* vectors across smaller ones scatter a warp's accesses */           \
   X(longest_read_step_bytes, kFixed, 16)      /* a source whose elements lie further apart is better copied... */   \
   X(least_copied_bytes, kSize, 2 << 20)       /* ...if it is large */                                               \
   X(most_serial_terms, kFixed, 30)            /* a thread waits for each in turn, so aten is faster with more... */ \

@@ -101,8 +101,9 @@ bool wants_temporary(const WindowsJob& job, const WindowsThresholds& tuned) {
 
 // Whether the kernel would spend too long locating elements, or reading them.
 bool is_slow(const Windows& windows, const WindowsThresholds& tuned) {
+  const Slide& along = windows.x.positions() * windows.width < tuned.scattered_window_bytes ? windows.y : windows.x;
   return windows.count() * windows.width >= tuned.least_slow_bytes &&
-         (windows.x.stride * windows.x.src >= tuned.scattered_window_bytes ||
+         (along.stride * along.src >= tuned.scattered_window_bytes ||
           repeats_of(windows, tuned).share_located() > tuned.most_located);
 }
 

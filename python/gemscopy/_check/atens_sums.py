@@ -47,7 +47,7 @@ def is_misplaced(name: str, arguments: Arguments) -> bool:
 
 
 def scratch_bytes(name: str, arguments: Arguments) -> int:
-    """What we may take beyond aten's GPU memory."""
+    """What a sum may take beyond aten's GPU memory."""
     if name not in sums.INDEXED or not is_sum(name, arguments):
         return 0
     indices = [spec for spec in tree_leaves(arguments[0][2 if name in sums.ATOMIC else 1]) if isinstance(spec, Spec)]

@@ -120,6 +120,13 @@ def _fact_pairs(ours: Outcome, theirs: Outcome) -> Iterator[tuple[str, object, o
         yield from zip((f"a tensor's {fact}" for fact in TENSOR_FACTS), own, expected, strict=True)
 
 
+def _allowed_bytes(trial: Trial, ours: Outcome) -> int:
+    """What we may take beyond aten's GPU memory."""
+    if trial.name.startswith("nonzero"):  # its counts. aten's are by the element, and so smaller for wide ones
+        return 16 + ours.tensors[0].nbytes // 1600
+    return scratch_bytes(trial.name, trial.arguments)
+
+
 def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) -> str | None:
     has_results = ours.facts["error"] is None is theirs.facts["error"]
     for outcome in (ours, theirs):
@@ -128,7 +135,7 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
         if trial.is_host_copy:  # a list may wait once where aten waits for each piece
             outcome.facts["warnings"] = bool(outcome.facts["warnings"])
         # aten waits twice for counts. A call that proves invalid once it has been counted is counted again by aten.
-        elif trial.name == "repeat_interleave.Tensor" or not has_results:
+        elif trial.name.startswith("repeat_interleave") or not has_results:
             outcome.facts["warnings"] = list(dict.fromkeys(outcome.facts["warnings"]))
     for fact, own, expected in _fact_pairs(ours, theirs):
         if own != expected:
@@ -137,10 +144,7 @@ def _difference(trial: Trial, ours: Outcome, theirs: Outcome, seen: Activity) ->
         return None
     if "dtype" in seen.fallbacks and is_sum(trial.name, trial.arguments):
         return None  # both are aten's, and may add in any order
-    allowed = scratch_bytes(trial.name, trial.arguments)
-    if trial.name.startswith("nonzero"):  # its counts. aten's are by the element, and so smaller for wide ones
-        allowed = 16 + ours.tensors[0].nbytes // 1600
-    if ours.peak_bytes > theirs.peak_bytes + allowed:
+    if ours.peak_bytes > theirs.peak_bytes + _allowed_bytes(trial, ours):
         return f"the override takes {ours.peak_bytes} bytes of GPU memory, and aten {theirs.peak_bytes}"
     if _same_memory(ours, theirs):
         return None

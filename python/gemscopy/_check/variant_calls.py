@@ -107,7 +107,7 @@ def copy_layouts() -> Iterator[tuple[Layout, Layout]]:
         (441, 31),
     ):
         sources.append(meta(rows, columns).T)
-    sources += [meta(1025, 30).T, meta(125, 301).T]
+    sources += [meta(1025, 30).T, meta(860, 47).T, meta(125, 301).T]
     sources += [meta(9001, 7).T, meta(9001, 13).T, _padded(9, 9, 9, 9, 7, 2)[..., 0]]
     sources += [_padded(3, 3, 173, 31).mT, meta(141, 1999, 5)[..., 0].T, meta(85, 87, 5).transpose(0, 1)]
     for src in sorted(sources, key=torch.numel):
@@ -173,6 +173,7 @@ def _same_dtype_calls() -> Iterator[Call]:
     yield from map(_list, (51, 204, 408))
     yield _pad(32, 8, 7, 11)
     yield _pad(5, 9, 7, 11)
+    yield "reflection_pad2d.default", lambda make: (make.src(meta(1, 13, 14, 61).movedim(3, 1)), [1, 3, 2, 0])
     yield "im2col.default", _windows
     yield "cat.default", _interleaved
     for length in (3, 75):
@@ -236,6 +237,7 @@ def _counted_calls() -> Iterator[Call]:
             "repeat_interleave.Tensor",
             functools.partial(lambda dtype, make: (make.index(_skewed(3000, 5), dtype),), dtype),
         )
+    yield "repeat_interleave.self_Tensor", lambda make: (make.src(meta(3000)), make.index(_skewed(3000, 5)))
     yield "tril.default", lambda make: (make.src(meta(3, 37, 41)), 1)
     yield "triu.default", lambda make: (make.src(meta(3, 37, 41)[..., 1:]), -2)
 
@@ -259,12 +261,15 @@ def candidates() -> list[Candidate]:
     # So that a slow remap is not passed over. The second also keeps it from repeating.
     remapping = {"remap.most_located": 1.0, "remap.long_inset_run_bytes": 2.0**40}
     pads = [remapping, remapping | {"remap.shortest_period_bytes": 2.0**30}]
-    return [
+    usual = [
         Candidate(name, arguments, dtypes, scale, moved)
         for (name, arguments), dtypes in calls
         for scale in SCALES
         for moved in (pads if name.startswith("constant_pad") else [{}])
     ]
+    square = meta(192, 192)
+    transpose = _copy(Layout.of(square), Layout.of(square.T))
+    return [*usual, Candidate(*transpose, _casts_between(2, 1), 1, {"copy.fewest_casting_threads": 128})]
 
 
 def candidate_of(seed: int) -> Candidate:

@@ -144,6 +144,12 @@ def repeat_interleave(draw: Draw) -> Arguments:
     return (holding(draw, counts),), {}
 
 
+def repeat_rows(draw: Draw) -> Arguments:
+    (counts,), keywords = repeat_interleave(draw)
+    rows = draw.maybe_wrong((*counts.shape, *draw.one_of([(), (), (2,), (4,)], [(1,), (3,), (2, 2)])))
+    return (draw.source(rows), counts, draw.one_of([0], [-len(rows), None if len(rows) == 1 else 0])), keywords
+
+
 def sequences(draw: Draw) -> tuple[list[int], int, int]:
     """Their offsets, the length that the longest may have, and the columns."""
     columns = min(draw.one_of([1, 3, 8, 64, 128], [2, 5]), math.ceil(draw.most / 8))
@@ -187,6 +193,7 @@ SERVED: dict[str, Generator] = {
     "masked_select.out": partial(masked_select, form="out"),
     "masked_scatter_.default": masked_scatter,
     "repeat_interleave.Tensor": repeat_interleave,
+    "repeat_interleave.self_Tensor": repeat_rows,
     "_jagged_to_padded_dense_forward.default": jagged_to_padded,
     "_padded_dense_to_jagged_forward.default": padded_to_jagged,
 }
