@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import re
+import statistics
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -126,6 +127,10 @@ def main() -> None:
         "results": list(map(dataclasses.asdict, results)),
     }
     (options.output / "results.json").write_text(json.dumps(record, indent=1))
+    if speedups := report.program_speedups(results):
+        on_gpu, on_wall = map(statistics.median, zip(*speedups.values(), strict=True))
+        print(f"the median of {len(speedups)} programs: {on_gpu:.2f}x in GPU time, {on_wall:.2f}x in wall time")
+        report.save_program_chart(speedups, machine, options.output / "programs.png")
     has_chart = report.save_chart(results, machine, options.output / "chart.png")
     print(f"saved results.json{' and chart.png' if has_chart else ''} in {options.output}")
 

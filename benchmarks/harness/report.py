@@ -22,7 +22,9 @@ def case_line(result: Result) -> str:
 
     cells = ", ".join(cell(contender) for contender in CONTENDERS if contender in result.microseconds)
     cells += "".join(
-        f", {key} {value}" for key, value in result.details.items() if key.endswith(("per piece", "GPU time"))
+        f", {key} {value}"
+        for key, value in result.details.items()
+        if key.endswith(("per piece", "GPU time", "profiled"))
     )
     return f"{result.name:38} {result.speedup:5.2f}x  {cells}"
 
@@ -71,3 +73,25 @@ def save_chart(results: list[Result], title: str, path: Path) -> bool:
     figure.suptitle(title)
     figure.savefig(path, dpi=100)
     return True
+
+
+def program_speedups(results: list[Result]) -> dict[str, tuple[float, float]]:
+    """In the GPU's busy time and in wall time, with the greatest first."""
+    programs = (result for result in results if result.group == "models")
+    speedups = {r.name: (r.details["busy"]["aten"] / r.details["busy"]["gemscopy"], r.speedup) for r in programs}
+    return dict(sorted(speedups.items(), key=lambda item: item[1], reverse=True))
+
+
+def save_program_chart(speedups: dict[str, tuple[float, float]], title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 1.2 + 0.32 * len(speedups)), layout="constrained")
+    axes = figure.add_subplot()
+    for side, (label, colour) in enumerate((("GPU time", CONTENDERS["gemscopy"]), ("wall time", "#9ecae1"))):
+        gains = [both[side] - 1 for both in speedups.values()]
+        axes.barh([row + 0.4 * side - 0.2 for row in range(len(gains))], gains, 0.4, left=1, color=colour, label=label)
+    axes.set_yticks(range(len(speedups)), [name.replace("_", " ") for name in speedups])
+    axes.axvline(1, color="black", linewidth=0.6)
+    axes.set(title=title, xlabel="times as fast as without gemscopy", ylim=(len(speedups) - 0.4, -0.6))
+    axes.legend(loc="lower right")
+    figure.savefig(path, dpi=100)

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,7 +16,7 @@ class Result:
     group: str
     name: str
     microseconds: dict[str, float]  # by contender: floor, aten, inductor, gemscopy
-    details: dict[str, object] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
 
     def percent_of_floor(self, contender: str) -> float | None:
         times = self.microseconds

@@ -68,6 +68,9 @@ def _super_resolution() -> Step:
 
 
 def _whisper_beams() -> Step:
+    import transformers
+
+    transformers.logging.set_verbosity_error()  # or each call warns that it has two limits on its length
     sizes = {"d_model": 768, "encoder_layers": 12, "decoder_layers": 6}
     for part in ("encoder", "decoder"):
         sizes |= {f"{part}_attention_heads": 12, f"{part}_ffn_dim": 3072}
@@ -136,6 +139,10 @@ def _busy_time(step: Step) -> float:
     return float(sum(event.self_device_time_total for event in profile.key_averages()))
 
 
+def _median_time(step: Step) -> float:
+    return statistics.median([_timed(step)[0] for _ in range(ROUNDS + 1)][1:])
+
+
 @torch.no_grad()
 def time_model(name: str) -> Result:
     torch.manual_seed(0)
@@ -155,13 +162,15 @@ def time_model(name: str) -> Result:
     busy = {"aten": _busy_time(step)}
     with gemscopy.override():
         busy["gemscopy"] = _busy_time(step)
+        unprofiled = _median_time(step)
     with gemscopy.profile() as report:
-        step()
-    figures = report.to_dict()
+        slowdown = _median_time(step) / unprofiled
+    figures, per_step = report.to_dict(), 1000 / (ROUNDS + 1)
     saved = f"{(busy['aten'] - busy['gemscopy']) / 1000:.2f} ms of {busy['gemscopy'] / 1000:.2f}"
-    estimate = f"{figures['saved_gpu_seconds'] * 1000:.2f} ms of {(figures['gpu_seconds'] or 0) * 1000:.2f}"
+    estimate = f"{figures['saved_gpu_seconds'] * per_step:.2f} ms of {(figures['gpu_seconds'] or 0) * per_step:.2f}"
     details = {"launches": launches, "busy": busy, "in GPU time": f"{busy['aten'] / busy['gemscopy']:.2f}x"}
-    details |= {"saved GPU time": saved, "profile's GPU time": estimate}
+    details |= {"saved GPU time": saved, "profile's GPU time": estimate, "profiled": f"{slowdown:.2f}x"}
+    details["remaining"] = figures["remaining_gpu_seconds"]
     return Result("models", name, medians, details)
 
 

@@ -3,10 +3,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
+#include <mutex>
+#include <utility>
 
 #include "launch/cupti.h"
 
@@ -15,7 +16,9 @@ namespace {
 
 constexpr size_t kBufferBytes = 1 << 20;
 
-std::atomic<uint64_t> busy_nanoseconds;
+// Never freed, since CUPTI's thread may deliver at exit.
+auto& adding = *new std::mutex();
+auto& busy = *new GpuSeconds();
 
 // True on success. torch's CPU library is the one that links to CUPTI.
 template <class... Args>
@@ -33,11 +36,25 @@ void lend_buffer(void** buffer, size_t* bytes, size_t* most_records) {
   *most_records = 0;
 }
 
+const char* name_of(const Activity& record) {
+  if (record.kind == kMemset) return "Memset";
+  if (record.kind == kMemcpy)
+    return record.direction == kHostToDevice   ? "Memcpy HtoD"
+           : record.direction == kDeviceToHost ? "Memcpy DtoH"
+                                               : "Memcpy";
+  const char* name = reinterpret_cast<const KernelActivity&>(record).name;
+  return name != nullptr ? name : "";
+}
+
 void read_buffer(void* /*context*/, uint32_t /*stream*/, void* buffer, size_t /*bytes*/, size_t used) {
+  const std::lock_guard lock(adding);
   for (Activity* record = nullptr; cupti("cuptiActivityGetNextRecord", buffer, used, &record);) {
     const bool has_run =
         std::ranges::count(kActivityKinds, record->kind) && 0 < record->start && record->start < record->end;
-    if (has_run) busy_nanoseconds += record->end - record->start;
+    if (!has_run) continue;
+    auto found = busy.find(std::string_view(name_of(*record)));
+    if (found == busy.end()) found = busy.emplace(name_of(*record), 0).first;
+    found->second += (record->end - record->start) * 1e-9;
   }
   std::free(buffer);
 }
@@ -51,9 +68,10 @@ bool start_gpu_clock() {
          std::ranges::all_of(kActivityKinds, [](int kind) { return cupti("cuptiActivityEnable", kind); });
 }
 
-double read_gpu_clock() {
+GpuSeconds read_gpu_clock() {
   cupti("cuptiActivityFlushAll", kForcedFlush);
-  return busy_nanoseconds.exchange(0) * 1e-9;
+  const std::lock_guard lock(adding);
+  return std::exchange(busy, {});
 }
 
 void stop_gpu_clock() {

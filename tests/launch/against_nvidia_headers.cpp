@@ -37,6 +37,8 @@ SAME(Driver::kUnifiedMemory, CU_MEMORYTYPE_UNIFIED);
 SAME(Driver::kReadOnly, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ);
 SAME(Driver::kArgumentBuffer, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT);
 SAME(Driver::kArgumentBytes, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT);
+SAME(Driver::kMemoryKilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+SAME(Driver::kMemoryBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
 SAME(Driver::kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 SAME(Driver::kCacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
 SAME(Driver::kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
@@ -76,9 +78,11 @@ SAME_FIELD(Driver::BatchAttributes, flags, CUmemcpyAttributes, flags);
 SAME(Driver::BatchAttributes().source_order, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM);
 SAME(Driver::BatchAttributes().flags, CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE);
 
-SAME(kActivityKinds[0], CUPTI_ACTIVITY_KIND_MEMCPY);
-SAME(kActivityKinds[1], CUPTI_ACTIVITY_KIND_MEMSET);
-SAME(kActivityKinds[2], CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+SAME(kMemcpy, CUPTI_ACTIVITY_KIND_MEMCPY);
+SAME(kMemset, CUPTI_ACTIVITY_KIND_MEMSET);
+SAME(kKernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+SAME(kHostToDevice, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
+SAME(kDeviceToHost, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
 SAME(kForcedFlush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 
 template <class Record>
@@ -90,5 +94,7 @@ struct BeginsAsActivity {
 template struct BeginsAsActivity<CUpti_ActivityMemcpy6>;
 template struct BeginsAsActivity<CUpti_ActivityMemset4>;
 template struct BeginsAsActivity<CUpti_ActivityKernel10>;
+SAME_FIELD(Activity, direction, CUpti_ActivityMemcpy6, copyKind);
+SAME_FIELD(KernelActivity, name, CUpti_ActivityKernel10, name);
 
 #include "more_checks.h"

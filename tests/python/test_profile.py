@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import mmap
+import re
 import signal
 import sys
 from unittest import mock
@@ -46,9 +47,51 @@ def test_calls_bytes_lines_and_reasons(kernels):
     assert rows(report).items() >= {"flip": (3, 960), "_index_put_impl_": (1, 120), "roll": (1, 320)}.items()
     assert all(row["gemscopy_seconds"] > 0 < row["aten_seconds"] for row in figures["ops"])
     assert (figures["lines"][0]["line"], figures["lines"][0]["bytes"]) == (f"{__file__}:{line}", 960)
-    assert {"op": "take", "reason": "layout", "calls": 1} in figures["left_to_aten"]
+    (left,) = (row for row in figures["left_to_aten"] if row["op"] == "take")
+    assert (left["reason"], left["calls"]) == ("layout", 1) and left["seconds"] > 0
     text = str(report)
     assert all(part in text for part in ("flip", f"test_profile.py:{line}", "layout", "scratch tensors"))
+
+
+@pytest.mark.parametrize("idle_ops", [0, 6000])
+def test_a_backward_op_has_the_line_of_its_forward_one(kernels, idle_ops):
+    x, index = kernels.arange(8, 10).requires_grad_(), kernels.tensor([1, 5, 5])
+    with gemscopy.profile() as report:
+        for _ in range(idle_ops):  # after which the profiler stops watching for autograd's nodes
+            torch.empty(0)
+        line = sys._getframe().f_lineno + 2
+        for _ in range(2):
+            picked = x[index]
+            sliced = picked[:, 1:]
+            sliced.sum().backward()
+    lines = {row["line"]: row["calls"] for row in report.to_dict()["lines"]}
+    assert lines[f"{__file__}:{line}"] == lines[f"{__file__}:{line + 1} (backward)"] == 2
+    assert lines[f"{__file__}:{line} (backward)"] >= 2
+
+
+def test_it_says_where_the_time_still_goes():
+    kernels = {"gemscopy_tile": 1.0, "_ZN5cudnn16nchwToNhwcKernelI6__half": 3.0, "Memcpy HtoD": 0.5, "sm90_gemm": 5.5}
+    report, call = gemscopy.Report(), recorder.Call(torch.ops.aten.flip.default, (), [], reason="layout")
+    call.lines["<a>.py:1"] = 4
+    report.fill(recorder.Record(), Busy(kernels), 20.0)
+    report.add(call, replay.Timing(8, 0.25, 0.25, is_wall_time=False))
+    parts = {"gemscopy": 1, "left_to_aten": 1, "cudnn_transposes": 3, "host_copies": 0.5, "rest": 4.5}
+    assert report.to_dict()["remaining_gpu_seconds"] == parts
+    assert re.search(r"channels_last.* 3,000.0 ms +30%\n(.*\n)+  flip: layout +4 +1,000.0 ms", str(report))
+
+
+@pytest.mark.gpu
+def test_cudnns_transposes_are_found_and_channels_last_ends_them():
+    convolution, shares = torch.nn.Conv2d(64, 64, 3, padding=1).cuda().half(), []
+    for memory_format in (torch.contiguous_format, torch.channels_last):
+        images = torch.ones(8, 64, 128, 128, device="cuda").half().contiguous(memory_format=memory_format)
+        convolution.to(memory_format=memory_format)
+        with gemscopy.profile() as report:
+            convolution(images).flip(0).cpu()
+        parts = report.to_dict()["remaining_gpu_seconds"]
+        assert min(parts["gemscopy"], parts["host_copies"], parts["rest"]) > 0
+        shares.append(parts["cudnn_transposes"])
+    assert shares[0] > 0 == shares[1]
 
 
 @pytest.mark.parametrize("name", SERVED)
@@ -153,7 +196,7 @@ def test_what_a_signal_handler_raises_inside_the_observer_comes_after_the_op(ker
         raise error
 
     x, earlier = kernels.arange(3), signal.signal(signal.SIGUSR1, handler)
-    monkeypatch.setattr(recorder, "_line_of", lambda _: signal.raise_signal(signal.SIGUSR1))
+    monkeypatch.setattr(recorder, "line_of", lambda _: signal.raise_signal(signal.SIGUSR1))
     version = x._version
     try:
         with gemscopy.profile(), pytest.raises(type(error)) as raised:
@@ -184,7 +227,7 @@ def test_dynamo_does_not_compile_the_observer():
         with gemscopy.profile():
             program(x, i)
             (call,) = gemscopy._profiler.recorder._records[0].calls.values()
-            assert call.lines.total() == 2
+        assert call.lines.total() == 2
         assert torch._dynamo.utils.counters["frames"]["total"] <= 2
     """
     python(source, env=WITH_SUPPORT | {"STAND_IN_ARCH_0": BUILT_ARCH})
@@ -210,7 +253,7 @@ def test_a_call_that_does_not_fit_is_listed(kernels, monkeypatch):
     x = kernels.arange(3, 4)
     with gemscopy.profile() as report:
         x.flip(0)
-    assert "1 x flip of float32[3, 4]: does not fit in memory" in str(report)
+    assert re.search(r"flip of float32\[3, 4\]: does not fit in memory +1\n", str(report))
 
 
 def test_profiles_nest_keep_the_choice_and_survive_an_error(kernels):
@@ -226,7 +269,7 @@ def test_profiles_nest_keep_the_choice_and_survive_an_error(kernels):
 def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
     report, call = gemscopy.Report(), recorder.Call(torch.ops.aten.flip.default, (), [])
     call.lines["a.py:1"] = 1
-    report.fill(recorder.Record(), Busy(1.0), 2.0)
+    report.fill(recorder.Record(), Busy({"matmul": 1.0}), 2.0)
     report.add(call, replay.Timing(8, 0.1, aten_seconds, is_wall_time=False))
     assert ("little to gain" in str(report)) == is_little and f"{aten_seconds + 0.9:.2f} times as fast" in str(report)
 

@@ -1,8 +1,9 @@
 """How long the GPU is busy with this process's work. While torch's own profiler runs, the figures are taken from it."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -17,9 +18,13 @@ CLOCK = "the profiler's count of the whole GPU time"
 
 @dataclass(eq=False)
 class Busy:
-    seconds: float = 0.0
+    by_kernel: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # in seconds
     has_gaps: bool = False  # some of the GPU's activity went to another profiler
     is_whole: bool = True  # not if torch's profiler ran: it does not record its warm-up
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.by_kernel.values())
 
     @property
     def is_known(self) -> bool:
@@ -31,11 +36,12 @@ _is_running = _torch_is_profiling = False
 _torchs_own: dict[str, Any] = {}
 
 
-def _add(seconds: float | None) -> None:
+def _add(kernels: Collection[tuple[str, float]] | None) -> None:
     """None is a stretch that was not seen."""
     for total in _totals:
-        total.seconds += seconds or 0
-        total.has_gaps |= seconds is None
+        total.has_gaps |= kernels is None
+        for name, seconds in kernels or ():
+            total.by_kernel[name] += seconds
 
 
 def _guarded(step: Callable[[], None]) -> Callable[[], None]:
@@ -57,7 +63,7 @@ def _resume() -> None:
     global _is_running
     if _totals and not _is_running and not _torch_is_profiling:
         _is_running = _native.module.profiling.start_gpu_clock()
-        _add(0 if _is_running else None)
+        _add(() if _is_running else None)
 
 
 @_guarded
@@ -71,7 +77,7 @@ def _still_hears(device: int) -> bool:
     with torch.cuda.device(device):
         torch.cuda._sleep(1)
         torch.cuda.synchronize()
-    return bool(_native.module.profiling.read_gpu_clock() > 0)
+    return bool(_native.module.profiling.read_gpu_clock())
 
 
 @_guarded
@@ -86,7 +92,7 @@ def _pause() -> None:
     if was_running:
         seconds = _native.module.profiling.read_gpu_clock()
         is_ours = not devices or _still_hears(devices[0])
-        _add(seconds if is_ours else None)
+        _add(seconds.items() if is_ours else None)
         if is_ours:  # or this would stop the other profiler
             _native.module.profiling.stop_gpu_clock()
 
@@ -106,7 +112,7 @@ def _after_torch_profiles() -> Any:
     def add_its_times() -> None:
         events, cuda = results.events() if results else [], torch.autograd.DeviceType.CUDA  # type: ignore[attr-defined]
         on_gpu = [one for one in events if one.device_type() == cuda and not one.is_user_annotation()]
-        _add(sum(event.duration_ns() for event in on_gpu) / 1e9 or None)
+        _add([(event.name(), event.duration_ns() / 1e9) for event in on_gpu] or None)
 
     if _torch_is_profiling:
         add_its_times()

@@ -3,15 +3,11 @@
 import functools
 import math
 import os
-import sys
-import sysconfig
 import threading
 import weakref
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import torch
@@ -22,6 +18,7 @@ from .._optional import has_failed, optional, turn_off
 from . import graphs
 from .arguments import View, leaves, outline, take_sample
 from .errors import FAILURES, raise_if_the_programs
+from .lines import Origin, folders, line_of
 
 # After so many distinct calls, a new one joins those that are within a few percent of its size; after as many again,
 # or so many tensors, it is only counted.
@@ -31,8 +28,13 @@ LARGEST_SAMPLE, SAMPLED_BYTES, RESERVED_BYTES = 2**21, 2**27, 2**13
 SAMPLED_ARGUMENTS = ("index", "indices", "offset2bag", "bag_size", "mask", "condition", "repeats", "offsets")
 RECORDING = "the profiler"
 UNSEEN_GRAPH = "CUDAGraph.replay", "captured before the profile began"
+# With other reasons, scratch tensors would not be like the real ones, or aten's kernel might fault on them.
+REPLAYED_REASONS = {
+    None, "cross_device", "deterministic", "dtype", "excluded", "foreign_memory", "layout", "mask_index", "max_mode",
+    "not_faster", "overlap", "too_small", "torch_version", "would_wait",
+}  # fmt: skip
 
-_FRAMEWORK = tuple(f"{Path(file).parent}{os.sep}" for file in (torch.__file__, _native.__file__))
+Count = tuple[Counter[Any], Hashable]  # a counter, and the key in it
 
 
 @dataclass
@@ -46,6 +48,7 @@ class Call:
     arguments: tuple[Any, ...]
     samples: list[Tensor]
     had_new_pages: bool = False
+    reason: str | None = None  # why it was left to aten
     lines: Counter[str] = field(default_factory=Counter)
 
 
@@ -53,24 +56,6 @@ def sampled_tensors(op: Any, arguments: Any) -> list[Tensor]:
     named = zip(op._schema.arguments, arguments, strict=True)
     sampled = ("self",) if op._schema.name == "aten::nonzero" else SAMPLED_ARGUMENTS
     return list(leaves([value for formal, value in named if formal.name in sampled], Tensor))
-
-
-@functools.cache
-def _installed_folders() -> tuple[str, ...]:
-    return ("<frozen", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")))
-
-
-def _line_of(frame: FrameType | None) -> str:
-    """The innermost line of the user's own code, and that of the library through which it made the call."""
-    library = ""
-    while frame is not None:
-        file = frame.f_code.co_filename
-        if not file.startswith(_FRAMEWORK):
-            if not file.startswith(_installed_folders()) and "-packages" not in file:
-                return f"{file}:{frame.f_lineno}{library and f', through {library}'}"
-            library = library or f"{os.path.basename(file)}:{frame.f_lineno}"
-        frame = frame.f_back
-    return library or "a backward pass, or other code without a line of Python"
 
 
 def _rank() -> int | None:
@@ -82,7 +67,7 @@ def _rank() -> int | None:
 class Record:
     def __init__(self) -> None:
         self.calls: dict[Hashable, Call] = {}
-        self.left: Counter[tuple[str, str]] = Counter()  # by op and reason
+        self.left: Counter[tuple[str, str]] = Counter()  # by op and reason, those that are not replayed
         self.untimed: Counter[tuple[str, str]] = Counter()
         self.rank = _rank()
         self._tensors = self._sampled_bytes = 0
@@ -96,17 +81,20 @@ class Record:
         for counter, key, count in self._graphs.get(graph, {0: [self.untimed, UNSEEN_GRAPH, 1]}).values():
             counter[key] += count
 
-    def note(self, name: str, overload: str, values: list[Any], reason: str | None, had_new_pages: bool) -> None:
+    def note(
+        self, name: str, overload: str, values: list[Any], reason: str | None, had_new_pages: bool, line: str
+    ) -> Count:
+        """Counts the call, and says where."""
         is_captured = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        is_replayed = reason in REPLAYED_REASONS and not (reason and "jagged" in name)
         counter: Any
         key: Hashable
-        if reason is not None:
-            counter, key = self.left, (name, reason)
-        elif call := self._call_like(name, overload, values, had_new_pages):
-            line = _line_of(sys._getframe())
+        if is_replayed and (call := self._call_like(name, overload, values, had_new_pages, reason)):
             counter, key = call.lines, line if line in call.lines or len(call.lines) < MOST_LINES else "other lines"
             if not is_captured and not call.samples:
                 self._take_samples(call, values)
+        elif reason is not None:
+            counter, key = self.left, (name, reason)
         else:
             counter, key = self.untimed, (name, "too many distinct calls")
         if not is_captured:
@@ -115,11 +103,14 @@ class Record:
             self._graphs[graph].setdefault((id(counter), key), [counter, key, 0])[2] += 1
         else:
             self.untimed[name, "captured in a graph that is no torch.cuda.CUDAGraph"] += 1
+        return counter, key
 
-    def _call_like(self, name: str, overload: str, values: list[Any], had_new_pages: bool) -> Call | None:
+    def _call_like(
+        self, name: str, overload: str, values: list[Any], had_new_pages: bool, reason: str | None
+    ) -> Call | None:
         arguments = outline(values)
         # A value that is written changes no time, and NaN differs from itself.
-        kind = name, overload, had_new_pages
+        kind = name, overload, had_new_pages, reason
         key: Hashable = *kind, tuple(float if isinstance(one, float) else one for one in arguments)
         if key not in self.calls:
             views = list(leaves(arguments, View))
@@ -130,7 +121,7 @@ class Record:
                     return None
                 self._tensors += len(views)
                 op = getattr(getattr(torch.ops.aten, name), overload or "default")
-                self.calls[key] = Call(op, arguments, [], had_new_pages)
+                self.calls[key] = Call(op, arguments, [], had_new_pages, reason)
                 self.rank = _rank() if self.rank is None else self.rank
         return self.calls[key]
 
@@ -157,19 +148,29 @@ _records: list[Record] = []
 _noting = threading.RLock()
 
 
-def _observe(qualified_name: str, overload: str, values: list[Any], reason: str | None, had_new_pages: bool) -> None:
+def _observe(
+    qualified_name: str, overload: str, values: list[Any], reason: str | None, had_new_pages: bool, origin: Origin
+) -> list[Count] | None:
+    name = qualified_name.removeprefix("aten::")
     try:
         with _noting, torch._C.DisableTorchFunction(), torch.no_grad():
-            for record in _records:
-                record.note(qualified_name.removeprefix("aten::"), overload, values, reason, had_new_pages)
+            return [record.note(name, overload, values, reason, had_new_pages, line_of(origin)) for record in _records]
     except FAILURES as error:
         raise_if_the_programs(error)
         if isinstance(error, (torch.OutOfMemoryError, torch.AcceleratorError)):  # the GPU's state, not our fault
             for record in _records:
-                record.untimed[qualified_name.removeprefix("aten::"), "its indices could not be read"] += 1
+                record.untimed[name, "its indices could not be read"] += 1
         else:
             _native.module.profiling.stop_observing()
             turn_off(RECORDING, error)
+        return None
+
+
+def _count_repeats() -> None:
+    """The library counts the calls that repeat an earlier one, and forgets those here."""
+    for counts, repeats in _native.module.profiling.take_repeats():
+        for counter, key in counts:
+            counter[key] += repeats
 
 
 def _tell_records(method: Callable[[Record, Any], None], graph: Any) -> None:
@@ -183,16 +184,18 @@ def start() -> Record:
     with optional("the hiding of the profiler from torch.compile"):
         set_frame_hook = torch._C._dynamo.eval_frame.set_eval_frame
     with _noting:
+        _count_repeats()
         _records.append(record := Record())
         with optional("the profiling of CUDA graphs"):
             graphs.follow(*(functools.partial(_tell_records, one) for one in (Record.note_capture, Record.note_replay)))
         if not has_failed(RECORDING):
-            _native.module.profiling.observe(_observe, set_frame_hook)
+            _native.module.profiling.observe(_observe, set_frame_hook, *folders())
     return record
 
 
 def stop(record: Record) -> None:
     with _noting:
+        _count_repeats()
         _records.remove(record)
         if not _records:
             _native.module.profiling.stop_observing()

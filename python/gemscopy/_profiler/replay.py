@@ -81,7 +81,8 @@ def _time(call: Call, crosses_link: bool, is_wall_time: bool) -> Timing:
             return _wall_seconds(run, scratch.drop_host_pages) / share
         return (_wall_seconds(run) if is_wall_time else queued_times(run)[0] / 1e6) / share
 
-    return Timing(round(written / share), clock(), _aside(clock, by_aten=True), is_wall_time)
+    ours = clock()
+    return Timing(round(written / share), ours, ours if call.reason else _aside(clock, by_aten=True), is_wall_time)
 
 
 def _aside(work: Callable[[], Any], by_aten: bool) -> Any:
