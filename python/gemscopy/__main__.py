@@ -47,16 +47,18 @@ def check_ops(device: str) -> bool:
         reasons = [why for why, count in gemscopy.stats()["fallbacks"].items() if count != before["fallbacks"].get(why)]
         ours, theirs = ([result] if isinstance(result, Tensor) else result for result in results)
         equal = all(torch.equal(a, b) for a, b in zip(ours, theirs, strict=True))
-        route = f"by fallback: {', '.join(reasons)}" if reasons else "on gemscopy's kernels"
+        route = "on gemscopy's kernels"
+        if reasons:
+            route = "left to PyTorch" + ("" if device == "cpu" else f" ({', '.join(reasons)})")
         print(f"  {name:24}{'equals aten' if equal else 'DIFFERS FROM ATEN'}, {route}")
         all_equal &= equal
     return all_equal
 
 
-def examples(device: str) -> Iterator[tuple[str, Tensor, Tensor]]:
+def examples() -> Iterator[tuple[str, Tensor, Tensor]]:
     def example(name: str, shape: tuple[int, ...], view: Callable[[Tensor], Tensor], dtype: torch.dtype) -> Any:
-        src = view(torch.randn(shape, dtype=torch.float16, device=device))
-        return name, torch.empty(src.shape, dtype=dtype, device=device), src
+        src = view(torch.randn(shape, dtype=torch.float16, device="cuda"))
+        return name, torch.empty(src.shape, dtype=dtype, device="cuda"), src
 
     yield example("split heads", (32, 1024, 16, 64), lambda x: x.transpose(1, 2), torch.float16)
     yield example("transpose", (8192, 4096), lambda x: x.T, torch.float16)
@@ -80,16 +82,9 @@ def gigabytes_per_second(copy: Callable[[Tensor, Tensor], Tensor], dst: Tensor, 
 
 def show_speeds() -> None:
     print(f"\n  {'GB/s read and written':24}{'aten':>8}{'gemscopy':>10}")
-    for name, dst, src in examples("cuda"):
+    for name, dst, src in examples():
         theirs, ours = (gigabytes_per_second(copy, dst, src) for copy in (Tensor.copy_, gemscopy.copy_))
         print(f"  {name:24}{theirs:8.0f}{ours:10.0f}   {ours / theirs:.1f}x")
-
-
-def show_plans() -> None:
-    for name, dst, src in examples("meta"):
-        print(f"\n{name}:")
-        for line in gemscopy.explain(dst, src).splitlines()[1:]:
-            print(f"  {line}")
 
 
 def main() -> int:
@@ -111,15 +106,20 @@ def main() -> int:
     print(f"GPU architectures: {', '.join(record['architectures'])}; compiled by Triton {record['triton']}")
     has_gpu = torch.cuda.is_available() and torch.version.hip is None
     lack = "No GPU found" if torch.version.hip is None else "This torch is built for ROCm, and the kernels for NVIDIA"
-    print(f"GPU: {torch.cuda.get_device_name()}\n" if has_gpu else f"{lack}: the ops fall back to aten here.\n")
+    print(
+        f"GPU: {torch.cuda.get_device_name()}\n"
+        if has_gpu
+        else f"{lack}: PyTorch's own kernels, called aten, run the ops here.\n"
+    )
     all_equal = check_ops("cuda" if has_gpu else "cpu")
     if has_gpu:
         show_speeds()
     else:
-        print("\nOn a GPU, these copies would run as follows.")
-        show_plans()
+        print(
+            "\ngemscopy is installed and works. It speeds up only NVIDIA GPUs, so it changes nothing on this machine."
+        )
     command = f"{shlex.quote(sys.executable)} -m gemscopy"
-    print(f"\nTo compare every op with aten on your GPU:\n  {command} --check")
+    print(f"\nTo compare every op with PyTorch's own on {'your' if has_gpu else 'a'} GPU:\n  {command} --check")
     print(f"To see what it saves in your own program:\n  {command} --profile your_script.py")
     return 0 if all_equal else 1
 

@@ -1,4 +1,4 @@
-"""Starts what the environment asks for: the override, and the runner's profile of each process."""
+"""Starts what the environment asks for: the override, the account at exit, and the runner's profile of each process."""
 
 import atexit
 import json
@@ -15,6 +15,7 @@ from _gemscopy_startup import is_wanted
 from ._override import enable
 from ._profiler import profile
 from ._runner import PROFILE_OUT, PROFILED_PROCESS, RANK_PROCESS
+from ._verbose import start_account
 
 
 class _ProcessProfile:
@@ -45,6 +46,7 @@ class _ProcessProfile:
 
 
 def apply_environment() -> None:
+    start_account()
     if not is_wanted():
         return
     enable()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import torch
 
 from . import _arguments as checked
-from . import _native
+from . import _native, _verbose
 
 Names = Iterable[str] | None
 INSIDE_COMPILE = (
@@ -38,6 +38,7 @@ def enable(*, only: Names = None, exclude: Names = None) -> None:
     except Warning:  # under -W error, torch raises a warning of C++ only once the switch is made
         _restore(earlier)
         raise
+    _verbose.announce(enabled_ops)
 
 
 def disable() -> None:

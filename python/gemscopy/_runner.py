@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 PROFILED_PROCESS, PROFILE_OUT = "GEMSCOPY_PROFILED_PROCESS", "GEMSCOPY_PROFILE_OUT"
@@ -13,11 +15,11 @@ TAKE_A_VALUE = ("--profile-out", "--check-out", "--check-seed")
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m gemscopy",
-        usage="%(prog)s [--profile] [--profile-out FILE] (script.py | -m module) [arguments]\n"
+        usage="%(prog)s [--profile] [--profile-out FILE] (script.py | -m module | command) [arguments]\n"
         "       %(prog)s --check [--check-out FILE] [--check-seed SEED]\n"
         "       %(prog)s [--version | --cmake-dir]",
-        description="Runs a program with the override on. Without one, shows what was built, tries each named op, "
-        "and on a GPU compares speeds.",
+        description="Runs a program with gemscopy in place of PyTorch's own copy kernels. A command is one such as "
+        "torchrun or pytest. Without a program, tries a few ops, and on a GPU compares speeds.",
     )
     parser.add_argument("--profile", action="store_true", help="report at the end what the override saved")
     parser.add_argument("--profile-out", type=Path, metavar="FILE", help="also write that report as JSON")
@@ -42,6 +44,30 @@ def _interpreter_options() -> list[str]:
     return options if last == "-" else [*options, last]
 
 
+def _first_line(path: str) -> str:
+    with open(path, errors="replace") as file:
+        return file.readline(1000)
+
+
+def _command_for(program: list[str], parser: argparse.ArgumentParser) -> list[str]:
+    """What Python itself would run comes first. A command is looked for in this environment, and then on the path."""
+    name, python = program[0], [sys.executable, *_interpreter_options()]
+    if name.startswith("-") or name.endswith(".py") or Path(name, "__main__.py").exists():
+        return [*python, *program]
+    own_commands = sysconfig.get_path("scripts")
+    found = name if os.path.isfile(name) else shutil.which(name, path=own_commands) or shutil.which(name)
+    if found is None:
+        parser.error(f"there is no script or command named {name!r}")
+    start = _first_line(found)
+    is_executable = os.access(found, os.X_OK) and start.startswith(("#!", "\x7fELF"))
+    is_python = start.startswith("#!") and "python" in start
+    if not is_executable or (is_python and (found == name or os.path.dirname(found) == own_commands)):
+        return [*python, found, *program[1:]]
+    if is_python:
+        print(f"gemscopy: {found} is not of this Python environment, so it may lack gemscopy", file=sys.stderr)
+    return [os.path.abspath(found), *program[1:]]
+
+
 def run_command_line() -> argparse.Namespace:
     """Returns only if they name no program."""
     own: list[str] = []
@@ -57,10 +83,11 @@ def run_command_line() -> argparse.Namespace:
             parser.error(f"{flag} must be a file that can be written, but is {str(path)!r}")
     if not program:
         if options.profile or out:
-            parser.error("give a script, or -m and a module, to profile")
+            parser.error("give a script, a command, or -m and a module, to profile")
         return options
     if options.cmake_dir or options.check:
         parser.error(f"{'--check' if options.check else '--cmake-dir'} takes no program, but got {program[0]!r}")
+    command = _command_for(program, parser)
     if os.environ.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") != "1":
         print("gemscopy: with TORCH_DEVICE_BACKEND_AUTOLOAD=0 the program must import gemscopy", file=sys.stderr)
     os.environ["GEMSCOPY_ENABLE"] = "1"
@@ -70,4 +97,4 @@ def run_command_line() -> argparse.Namespace:
         folders = [str(Path(__file__).resolve().with_name("_exit_hook")), os.environ.get("PYTHONPATH")]
         if not (sys.flags.ignore_environment or sys.flags.no_site):
             os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])
+    os.execv(command[0], command)

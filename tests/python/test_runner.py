@@ -39,6 +39,7 @@ def test_a_program_runs_as_under_plain_python(tmp_path, program, ending):
     [
         (["--profile"], "give a script"),
         (["--profile-out", "missing/out.json", "program.py"], "missing/out.json"),
+        (["torchrum"], "no script or command named 'torchrum'"),
         (["--profil", "program.py"], "--profil"),
         (["--cmake-dir", "program.py"], "takes no program"),
         (["--check", "program.py"], "--check takes no program"),
@@ -49,6 +50,34 @@ def test_a_program_runs_as_under_plain_python(tmp_path, program, ending):
 def test_wrong_arguments(tmp_path, arguments, message):
     done = run(sys.executable, "-m", "gemscopy", *arguments, cwd=tmp_path, check=False)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_commands_run_with_the_override_on(tmp_path):
+    write(tmp_path, "import sys, torch\ndef test_it():\n    assert sys.modules['gemscopy'].is_enabled()", "test_it.py")
+    (tmp_path / "pytest").mkdir()  # a folder of the same name is no program
+    assert "1 passed" in run(sys.executable, "-m", "gemscopy", "pytest", cwd=tmp_path).stdout
+    write(tmp_path, "#!/bin/sh\necho $GEMSCOPY_ENABLE $1; exit 3", "job.sh")
+    (tmp_path / "job.sh").chmod(0o755)
+    done = run(sys.executable, "-m", "gemscopy", "job.sh", "--help", cwd=tmp_path, check=False)
+    assert (done.returncode, done.stdout) == (3, "1 --help\n")
+
+
+def test_verbose_says_that_it_is_on_and_gives_an_account():
+    source = """
+        import torch, gemscopy
+        x = torch.ones(3, device="cuda" if torch.cuda.is_available() else "cpu")
+        with gemscopy.override():
+            gemscopy.zero(x), gemscopy.zero(x.cpu())
+        list(torch.utils.data.DataLoader([1], num_workers=1, multiprocessing_context="fork"))
+    """
+    lines = python(source, env=ON | {"GEMSCOPY_VERBOSE": "Yes"}).stderr.splitlines()
+    on, taken, left = (line for line in lines if line.startswith("gemscopy: "))
+    assert "the override is on" in on and "zero 2" in taken and f"not_cuda {1 if HAS_GPU else 2}" in left
+
+
+@pytest.mark.parametrize("module", ["torch", "gemscopy"])
+def test_verbose_says_so_if_the_override_was_never_on(module):
+    assert python(f"import {module}", env={"GEMSCOPY_VERBOSE": "1"}).stderr.count("never on") == 1
 
 
 @pytest.mark.parametrize("imports", ["torch", "gemscopy", "torch.nn, gemscopy"])
@@ -113,7 +142,7 @@ def test_each_rank_is_on_and_profiled(tmp_path):
         list(torch.utils.data.DataLoader([1], num_workers=1, multiprocessing_context="fork"))
         """,
     )
-    launcher = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "program.py"]
+    launcher = ["torchrun", "--standalone", "--nproc-per-node=2", "program.py"]
     done = run(sys.executable, "-m", "gemscopy", "--profile-out", "out.json", *launcher, cwd=tmp_path)
     assert done.stdout.count("True") == 2 == done.stderr.count("] gemscopy")
     assert sorted(path.name for path in tmp_path.glob("*.json")) == ["out.json", "out.rank0.json", "out.rank1.json"]
