@@ -1,4 +1,4 @@
-// Why aten does some work, and not we. docs/ops.md and docs/override.md explain each reason.
+// Why aten does some work, and not we. docs/fallbacks.md explains each reason.
 #pragma once
 
 #include <optional>

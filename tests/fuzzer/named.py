@@ -1,4 +1,4 @@
-"""The named ops against aten's, amended as docs/ops.md says."""
+"""The named ops against aten's, amended as docs/differences.md says."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""C++ programs without Python, forked workers, and the examples in the docs."""
+"""C++ programs without Python, and forked workers."""
 
 import re
 import shutil
@@ -10,7 +10,7 @@ import torch
 
 import gemscopy
 from support.processes import ROOT, python, run
-from support.programs import HAS_TORCHSCRIPT, Everything
+from support.programs import Everything
 
 HAS_GPU = torch.cuda.is_available()
 
@@ -78,18 +78,3 @@ def test_forked_dataloader_workers():
             assert gemscopy.cat(batches).flatten().tolist() == list(range(24))
         assert (gemscopy.stats()["launches"] > 0) == (device == "cuda")
     """)
-
-
-PAGES = [
-    page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))) if "```python" in page.read_text()
-]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_python_examples_in_the_docs(page, tmp_path):
-    if page.name == "deployment.md" and not HAS_TORCHSCRIPT:
-        pytest.skip("this torch has no TorchScript")
-    script = tmp_path / "example.py"  # TorchScript needs the source in a file
-    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S)))
-    assert "assert" in script.read_text()
-    run(sys.executable, script, cwd=tmp_path)

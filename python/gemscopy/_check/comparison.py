@@ -1,4 +1,4 @@
-"""Makes one call with the override off and on, and compares all that docs/override.md promises."""
+"""Makes one call with the override off and on, and compares all that docs/differences.md promises."""
 
 import contextlib
 import functools
