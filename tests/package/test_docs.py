@@ -43,13 +43,14 @@ def anchors_of(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub("```.*?```", "", page.read_text(), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors_of(target)), f"{path}#{anchor}"
 
 
 def test_every_reason_for_a_fallback_is_explained():
     counted = (ROOT / "csrc" / "engine" / "runtime" / "stats.cpp").read_text()
-    reasons = set(re.findall(r'"(\w+)",', counted))
+    reasons = set(re.findall(r'"(\w+)",', counted.partition("};")[0]))
     rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs" / "fallbacks.md").read_text(), re.M)
     assert "not_cuda" in reasons and reasons <= set(re.findall(r"\w+", " ".join(rows)))
