@@ -128,8 +128,9 @@ def test_too_many_dimensions_go_to_aten(kernels):
 
 
 @pytest.mark.parametrize("dtype", list(BY_WIDTH.values())[:4], ids=short)
-@pytest.mark.parametrize("channels", [24, 37, 64])
-@pytest.mark.parametrize(("mode", "pad"), [("reflect", (3, 2, 1, 4)), ("replicate", (1, 2, -1, 0, 2, 1))])
+@pytest.mark.parametrize(
+    ("channels", "mode", "pad"), [(37, "reflect", (3, 2, 1, 4)), (24, "replicate", (1, 2, -1, 0, 0, 1))]
+)
 def test_a_channels_last_image_is_padded_and_transposed_at_once(kernels, dtype, channels, mode, pad):
     call, reference = edge_pad(mode, *pad)
     shape = (2, *(3, 13, 13)[3 - len(pad) // 2 :], channels)

@@ -22,13 +22,25 @@ def test_named_ops(device, cases):
     assert {name for name, is_valid in counts if is_valid} == set(NAMED)
 
 
-@pytest.mark.parametrize(("device", "cases"), [("cpu", 1000), pytest.param("cuda", 3000, marks=pytest.mark.gpu)])
-def test_override(device, cases):
+def fuzz_until_all_are_seen(fuzzer, cases, device, is_valid, monkeypatch):
+    """After the first round, it draws only the ops that have had no such call yet."""
+    seeds = range(cases)
+    for _ in range(10):
+        counts, faults, _ = run_seeds(fuzzer.run_case, seeds, device, 4000)
+        assert not faults, faults[0]
+        monkeypatch.setattr(fuzzer, "NAMES", [name for name in fuzzer.NAMES if (name, is_valid) not in counts])
+        if not fuzzer.NAMES:
+            return
+        seeds = range(seeds.stop, seeds.stop + 4 * len(set(fuzzer.NAMES)))
+    pytest.fail(f"no such call was drawn for {set(fuzzer.NAMES)}")
+
+
+@pytest.mark.parametrize(("device", "cases"), [("cpu", 500), pytest.param("cuda", 3000, marks=pytest.mark.gpu)])
+def test_override(device, cases, monkeypatch):
+    assert set(override.NAMES) == set(SERVED)
     with activity() as seen:
-        counts, faults, _ = run_seeds(override.run_case, range(cases), device, 4000)
-    assert not faults, faults[0]
+        fuzz_until_all_are_seen(override, cases, device, True, monkeypatch)
     assert seen.launches > cases / 2 and {"invalid", "dtype", "foreign_memory"} <= set(seen.fallbacks)
-    assert {name for name, is_valid in counts if is_valid} == set(SERVED)
 
 
 @pytest.mark.parametrize(("device", "cases"), [("cpu", 300), pytest.param("cuda", 1500, marks=pytest.mark.gpu)])
@@ -38,10 +50,8 @@ def test_copies_between_host_and_gpu(device, cases):
     assert len({name for name, is_served in counts if is_served}) == 12  # both ways, alone and in lists, three homes
 
 
-def test_bad_indices():
-    counts, faults, _ = run_seeds(bad_indices.run_case, range(200), "cpu", 4000)
-    assert not faults, faults[0]
-    assert {name for name, is_valid in counts if not is_valid} == set(bad_indices.NAMES)
+def test_bad_indices(monkeypatch):
+    fuzz_until_all_are_seen(bad_indices, 150, "cpu", False, monkeypatch)
 
 
 def test_every_replaced_op_has_a_generator(kernels):

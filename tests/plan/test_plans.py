@@ -45,7 +45,7 @@ def test_a_call_runs_the_plan_that_it_shows():
 
 
 def test_a_plan_holds_its_temporary_and_its_explanation_no_address():
-    images = [torch.empty(2, 64, 128, 128).to(memory_format=torch.channels_last) for _ in range(2)]
+    images = [torch.empty(2, 64, 128, 128).mT for _ in range(2)]
     plans = [plans_of(lambda x=x: torch.nn.functional.pad(x, [1] * 4, "reflect")) for x in images]
     (first,), (second,) = plans
     assert [

@@ -170,7 +170,7 @@ def test_first_use():
     if torch.cuda.is_available():
         assert output.count("equals aten, on gemscopy's kernels") == 11 and "GB/s" in output
     else:
-        assert output.count("equals aten, by fallback: not_cuda") == 11 and "launch: gemscopy_tile" in output
+        assert output.count("equals aten, left to PyTorch") == 11 and "changes nothing on this machine" in output
 
 
 def test_import_is_light():
