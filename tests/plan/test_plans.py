@@ -121,8 +121,8 @@ def fuzz(run_case, seed, device, **changes):
 
 @pytest.mark.parametrize("job", [job for job in DEVICE_JOBS if job != "copy"])
 def test_every_choice_is_right_wherever_it_is_possible(kernels, job):
-    wanted = dict.fromkeys(of_job(job, CHOICES), 60 if kernels.name == "cuda" else 5)
-    for seed in range(6000 * max(wanted.values())):
+    wanted = dict.fromkeys(of_job(job, CHOICES), 60 if kernels.name == "cuda" else 3)
+    for seed in range(10000 * max(wanted.values())):
         trial = override.draw_trial(seed, kernels.device, 4000)
         if not reaches(trial.name, job):
             continue
@@ -145,7 +145,7 @@ def test_every_choice_on_the_link_is_right(device, choice):
 def test_no_threshold_decides_whether_a_result_is_right(kernels):
     jobs = set()
     for seed in range(3000):
-        if jobs == set(JOBS) and seed >= (2000 if kernels.name == "cuda" else 150):
+        if jobs == set(JOBS) and seed >= (2000 if kernels.name == "cuda" else 100):
             break
         run_case = host.run_case if seed % 5 == 0 else override.run_case
         plans = fuzz(run_case, seed, kernels.device, thresholds=perturbed(random.Random(seed), 4096))

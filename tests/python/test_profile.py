@@ -66,7 +66,7 @@ def test_a_backward_op_has_the_line_of_its_forward_one(kernels, idle_ops):
             sliced.sum().backward()
     lines = {row["line"]: row["calls"] for row in report.to_dict()["lines"]}
     assert lines[f"{__file__}:{line}"] == lines[f"{__file__}:{line + 1} (backward)"] == 2
-    assert lines[f"{__file__}:{line} (backward)"] >= 2
+    assert lines[f"{__file__}:{line} (backward)"] >= (1 if idle_ops else 2)  # the op that wakes it goes unnoted
 
 
 def test_it_says_where_the_time_still_goes():
