@@ -18,10 +18,9 @@ from gemscopy._random_calls import OverrideDraw, counted, function_of, indexing,
 from .planning import varied_planning
 
 GENERATORS = indexing.SERVED | sums.ATOMIC  # the sums in a fixed order have tests of their own: aten checks less there
-GENERATORS |= counted.SERVED
 COUNTED = ["masked_scatter_.default", "repeat_interleave.Tensor", "repeat_interleave.self_Tensor"]
-NAMES = [name for name in GENERATORS if name not in counted.SERVED and not name.startswith(("masked", "where"))]
-NAMES += COUNTED
+NAMES = [name for name in GENERATORS if not name.startswith(("masked", "where"))] + COUNTED
+GENERATORS |= counted.SERVED
 REFUSAL = re.compile(
     r"out of (range|(DATA )?bounds)|device-side assert|can not be negative"
     r"|not the sum|size does not match|more elements than|elements of source < number of ones"

@@ -286,6 +286,7 @@ def test_in_place(backend, case):
 @pytest.mark.parametrize("case", LAZY_BITS)
 def test_conj_and_neg_bits(backend, case):
     seen, _ = check(backend, lambda ops: LAZY_BITS[case](ops, backend), case in REFUSED, lazy_bits=True)
+    assert seen.fallbacks or seen.launches or case in REFUSED
     if backend.name != "fallback" and case not in REFUSED:
         assert seen.fallbacks if case in ("zero_neg", "fill_conj") else seen.launches and not seen.fallbacks
 
