@@ -6,6 +6,7 @@ import os
 import sys
 
 ON, OFF = ("1", "true", "yes", "y", "on"), ("", "0", "false", "no", "n", "off")
+NEVER_ON = "the override was never on. GEMSCOPY_ENABLE=1 or gemscopy.enable() turns it on."
 
 
 @functools.cache
@@ -26,7 +27,7 @@ def is_verbose() -> bool:
 
 def _say_if_never_imported() -> None:
     if "gemscopy" not in sys.modules:
-        print("gemscopy: the override was never on. GEMSCOPY_ENABLE=1 turns it on.", file=sys.stderr)
+        print(f"gemscopy: {NEVER_ON}", file=sys.stderr)
 
 
 def when_torch_is_imported() -> None:

@@ -10,7 +10,7 @@ from multiprocessing.util import Finalize, register_after_fork
 
 import torch
 
-from _gemscopy_startup import is_verbose
+from _gemscopy_startup import NEVER_ON, is_verbose
 
 from ._inspect import stats
 
@@ -45,7 +45,7 @@ class _Account:
         if multiprocessing.parent_process() is not None and not (served or left):  # such as a DataLoader's worker
             return
         if not self.was_on:
-            _say("the override was never on. GEMSCOPY_ENABLE=1 or gemscopy.enable() turns it on.")
+            _say(NEVER_ON)
         _say(f"calls that it took: {_commonest(served)}")
         _say(f"calls that it left to aten, by reason: {_commonest(left)}")
 

@@ -121,7 +121,7 @@ def test_rows_at_every_alignment(kernels, dense, length):
         assert seen.ran("joined" if dense else "ragged")
 
 
-@pytest.mark.parametrize("gapped", ["src", "both"])
+@pytest.mark.parametrize("gapped", ["src", "dst", "both"])
 @pytest.mark.parametrize(("dtype", "cell", "pitch"), [(u8, 1, 3), (u8, 11, 19), (f16, 2, 7), (f32, 3, 5), (i64, 2, 3)])
 def test_boxes_run_on_through_the_gaps_between_cells(kernels, gapped, dtype, cell, pitch):
     for order in ((3, 0, 1, 2), (2, 3, 1, 0), (1, 0, 2, 3)):

@@ -16,6 +16,11 @@ struct Grid {
   int64_t programs() const { return groups * group * columns; }
 };
 
+// How many tiles it takes to cover side b. See Note [Halo].
+inline int64_t tile_columns(const Variant& variant, int64_t b_count, int halo) {
+  return ceil_div(b_count + std::max(halo - 1, 0), variant.block_b - halo);
+}
+
 #define GEMSCOPY_LIST(X)                                                                                     \
   X(uncached_bytes, kCache, 40 << 20) /* a job that reads plus writes less may find its data in the cache */ \
   X(gap_lead_bytes, kBandwidth, 1 << 20)                                                                     \
@@ -34,8 +39,9 @@ struct Realigned {
   uint64_t address;
   int64_t begin, end;
 
-  Realigned(const Copy& copy, int unit)
-      : address(copy.src - copy.src % unit), begin(copy.src % unit), end(begin + copy.src_extent()) {}
+  Realigned(uint64_t src, int64_t extent, int unit)
+      : address(src - src % unit), begin(src % unit), end(begin + extent) {}
+  Realigned(const Copy& copy, int unit) : Realigned(copy.src, copy.src_extent(), unit) {}
 };
 
 // Destination rows in aligned chunks, as `row_chunks` in aot_kernels/kernels/unaligned.py reads them.

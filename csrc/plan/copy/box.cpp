@@ -253,15 +253,15 @@ Copy in_half_words(Copy copy) {
 
 std::optional<BoxFigures> add_box(const Copy& copy, const CopyThresholds& tuned, Plan& plan) {
   if (copy.is_raw() && copy.dst_width > kWordBytes) return add_box(in_half_words(copy), tuned, plan);
+  if (copy.dims.rank() > kMostDims || !copy.src_storage.is_aligned || !may_read_between_elements(copy))
+    return std::nullopt;
+  Box box(copy);
+  const Cells &dst_cells = box.dst_cells, &src_cells = box.src_cells;
   const int64_t bytes = copy.dims.count() * copy.dst_width;
-  const bool is_large = bytes >= tuned.large_box_bytes && !Cells(copy.dims, copy.dst_width, &Dim::dst).has_gaps();
+  const bool is_large = bytes >= tuned.large_box_bytes && !dst_cells.has_gaps();
   const Variant* variant = cheapest(variants_of(Family::kBox, copy.src_width, copy.dst_width), !copy.is_raw(), 1,
                                     [&](const Variant& v) { return is_large ? -v.block : v.block; });
-  if (variant == nullptr || copy.dims.rank() > kMostDims) return std::nullopt;
-  if (!copy.src_storage.is_aligned || !may_read_between_elements(copy)) return std::nullopt;
-  Box box(copy);
-  if (!has_runs(copy, box)) return std::nullopt;
-  const Cells &dst_cells = box.dst_cells, &src_cells = box.src_cells;
+  if (variant == nullptr || !has_runs(copy, box)) return std::nullopt;
   const double wanted_bytes = dst_cells.has_gaps() ? tuned.gapped_box_bytes : bytes / tuned.boxes_to_fill_gpu;
   // A ninth of the shared memory is left for the padding between runs. The source's gaps take as long as its cells.
   const int64_t room = variant->block / 9 * 8 * src_cells.bytes / src_cells.pitch;

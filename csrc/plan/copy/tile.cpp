@@ -13,7 +13,7 @@ bool add_tile(const Copy& copy, const Sides& sides, const CopyThresholds& tuned,
     Tiling tiles(variant, tuned, sides, 0, false);
     tiles.store_cost = tuned.store_run_cost_bytes / copy.dst_width;
     if (variant.casts && variant.threads < tuned.fewest_casting_threads)
-      tiles.extra_work = variant.block * variant.block_b;
+      tiles.extra_work = variant.block * variant.block_b;  // so it is taken only where no other variant exists
     return tiles;
   });
   if (!tiling) return false;

@@ -66,7 +66,7 @@ Tiling::Tiling(const Variant& variant, const CopyThresholds& tuned, const Sides&
     a_runs *= to_b ? 1 : dim.size;
   }
   rows = ceil_div(a_runs * ceil_div(sides.a_run, a_multiple) * a_multiple, variant.block);
-  columns = ceil_div(b.count() + std::max(halo - 1, 0), variant.block_b - halo);
+  columns = tile_columns(variant, b.count(), halo);
 }
 
 int64_t Tiling::cost() const {

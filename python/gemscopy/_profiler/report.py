@@ -9,6 +9,7 @@ from .arguments import View, leaves
 from .gpu_clock import Busy
 from .recorder import Call, Record
 from .replay import Timing
+from .views import Row
 
 METHOD = (
     "Times are estimates: each distinct call was replayed on scratch tensors, with a sample of its indices and masks."
@@ -19,11 +20,14 @@ KERNELS = {
     "cudnn_transposes": re.compile("nchwToNhwc|nhwcToNchw|tensorTransformGeneric|convertTensor_kernel", re.IGNORECASE),
     "host_copies": re.compile("^Memcpy (HtoD|DtoH)"),
 }
-Row = dict[str, Any]
 
 
 def _figures() -> Row:
     return {"calls": 0, "bytes": 0, "gemscopy_seconds": 0.0, "aten_seconds": 0.0}
+
+
+def _clock(timing: Timing) -> str:
+    return "wall" if timing.is_wall_time else "gpu"
 
 
 def _saved(row: Row) -> float:
@@ -39,43 +43,43 @@ class Report:
         self._busy, self._wall_seconds = Busy(), 0.0
         self._ops: dict[tuple[str, str], Row] = defaultdict(_figures)
         self._lines: dict[str, Row] = defaultdict(_figures)
-        self._left: Counter[tuple[str, str]] = Counter()  # those without a time
-        self._timed_left: dict[tuple[str, str, str], Row] = defaultdict(lambda: {"calls": 0, "seconds": 0.0})
+        self._left: dict[tuple[str, str, str | None], Row] = {}  # by op, reason and clock
         self._untimed: Counter[tuple[str, str]] = Counter()
 
     def fill(self, record: Record, busy: Busy, wall_seconds: float) -> None:
         self.obstacle, self.rank, self._busy, self._wall_seconds = None, record.rank, busy, wall_seconds
-        self._left, self._untimed = record.left, record.untimed
+        self._untimed = record.untimed
+        for (name, reason), calls in record.left.items():
+            self._add_left(name, reason, calls, None)
 
     def add(self, call: Call, timing: Timing | str) -> None:
         name = call.op._schema.name.removeprefix("aten::")
         if call.reason is not None:
-            return self._add_left(name, call.reason, call.lines.total(), timing)
+            return self._add_left(name, call.reason, call.lines.total(), None if isinstance(timing, str) else timing)
         if isinstance(timing, str):
             self._untimed[f"{name} of {str(list(leaves(call.arguments, View))[:3])[1:-1]}", timing] += (
                 call.lines.total() or 1
             )
             return
         for line, count in call.lines.items():
-            for row in (self._ops[name, "wall" if timing.is_wall_time else "gpu"], self._lines[line]):
+            for row in (self._ops[name, _clock(timing)], self._lines[line]):
                 for key, figure in zip(_figures(), (1, timing.written_bytes, timing.ours, timing.aten), strict=True):
                     row[key] += count * figure
 
-    def _add_left(self, name: str, reason: str, calls: int, timing: Timing | str) -> None:
-        if isinstance(timing, str):
-            self._left += Counter({(name, reason): calls})
-            return
-        row = self._timed_left[name, reason, "wall" if timing.is_wall_time else "gpu"]
+    def _add_left(self, name: str, reason: str, calls: int, timing: Timing | None) -> None:
+        clock, seconds = (_clock(timing), 0.0) if timing else (None, None)
+        row = self._left.setdefault((name, reason, clock), {"calls": 0, "seconds": seconds})
         row["calls"] += calls
-        row["seconds"] += calls * timing.aten
+        if timing:
+            row["seconds"] += calls * timing.aten
 
     def to_dict(self) -> dict[str, Any]:
         """Times are in seconds, and bytes are those written."""
         ops = [{"op": name, "clock": clock, **row} for (name, clock), row in self._ops.items()]
         lines = [{"line": line, **row} for line, row in self._lines.items()]
         on_gpu, on_link = (sum(_saved(row) for row in ops if row["clock"] == clock) for clock in ("gpu", "wall"))
-        left = [{"op": op, "reason": why, "clock": clock, **row} for (op, why, clock), row in self._timed_left.items()]
-        left.sort(key=lambda row: -row["seconds"])
+        left = [{"op": op, "reason": why, "clock": clock, **row} for (op, why, clock), row in self._left.items()]
+        left.sort(key=lambda row: (row["seconds"] or 0, row["calls"]), reverse=True)
         whole = self._busy.seconds if self._busy.is_known else None
         gains = on_gpu / (whole or self._wall_seconds or 1), on_link / (self._wall_seconds or 1)
         return {
@@ -90,8 +94,8 @@ class Report:
             "ops": sorted(ops, key=_saved, reverse=True),
             "lines": sorted(lines, key=lambda row: -row["bytes"]),
             "remaining_gpu_seconds": self._remaining(left),
-            "left_to_aten": left + [{**row, "clock": None, "seconds": None} for row in _counted(self._left)],
-            "not_replayed": _counted(self._untimed),
+            "left_to_aten": left,
+            "not_replayed": [{"op": op, "reason": why, "calls": n} for (op, why), n in self._untimed.most_common()],
             "method": METHOD,
         }
 
@@ -112,7 +116,3 @@ class Report:
         parts["left_to_aten"] = min(sum(row["seconds"] for row in left if row["clock"] == "gpu"), parts["rest"])
         parts["rest"] -= parts["left_to_aten"]
         return parts
-
-
-def _counted(counts: Counter[tuple[str, str]]) -> list[Row]:
-    return [{"op": op, "reason": reason, "calls": count} for (op, reason), count in counts.most_common()]
