@@ -19,6 +19,7 @@ namespace gemscopy::plan {
   /* Tiles that transpose and follow the rules at once. */                                                \
   X(shortest_tile_row, kFixed, 5)  /* in the source */                                                    \
   X(shortest_tile_run, kFixed, 48) /* in the result */                                                    \
+  X(tile_group_rows, kFixed, 16)   /* of the grid, which run together */                                  \
   /* A contiguous temporary of a small source. */                                                         \
   X(temporary_growth, kFixed, 3.4)                                                                        \
   X(temporary_for_reads, kSize, 1 << 21)   /* the result's size from which it pays for slow reads... */   \
@@ -53,6 +54,6 @@ struct RemapTiles {
   static std::optional<RemapTiles> of(const Remap& remap, const Surroundings& src_storage);
 };
 
-void add_remap_tiles(const Remap& remap, const RemapTiles& tiles, Plan& plan);
+void add_remap_tiles(const Remap& remap, const RemapTiles& tiles, const RemapThresholds& tuned, Plan& plan);
 
 }  // namespace gemscopy::plan

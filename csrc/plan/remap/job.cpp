@@ -39,10 +39,10 @@ bool by_kernel(const RemapJob& job, const RemapThresholds& tuned, Plan& plan) {
   return job.remap != nullptr && can_remap(*job.remap) && add_parts(*job.remap, job.constant, tuned, plan);
 }
 
-bool in_tiles(const RemapJob& job, const RemapThresholds&, Plan& plan) {
+bool in_tiles(const RemapJob& job, const RemapThresholds& tuned, Plan& plan) {
   return job.remap != nullptr && can_remap(*job.remap) && for_each_part(*job.remap, [&](const Remap& part) {
            const std::optional<RemapTiles> tiles = RemapTiles::of(part, job.src.storage);
-           if (tiles) add_remap_tiles(part, *tiles, plan);
+           if (tiles) add_remap_tiles(part, *tiles, tuned, plan);
            return tiles.has_value();
          });
 }

@@ -24,20 +24,23 @@ std::optional<RemapTiles> RemapTiles::of(const Remap& remap, const Surroundings&
   return has_variant && tiles.b_count * remap.width >= kSectorBytes ? std::optional(tiles) : std::nullopt;
 }
 
-void add_remap_tiles(const Remap& remap, const RemapTiles& tiles, Plan& plan) {
+void add_remap_tiles(const Remap& remap, const RemapTiles& tiles, const RemapThresholds& tuned, Plan& plan) {
   const int width = remap.width, vec = width <= 2 ? kVectorBytes / width : 1;
   const int halo = (remap.dst | tiles.b_count * width) % kSectorBytes == 0 ? 0 : kSectorBytes / width;
   const int64_t run_vectors = ceil_div(tiles.a[0].size, vec), vectors = run_vectors * tiles.a.from(1).count();
   const Variant& variant = variants_of(Family::kRemapTile, width, width)[0];
-  const Grid grid(ceil_div(vectors * vec, variant.block),
-                  ceil_div(tiles.b_count + std::max(halo - 1, 0), variant.block_b - halo), 1);
-  int64_t src_end = remap.src % kVectorBytes + width;
-  for (const RuledDim& dim : remap.dims()) src_end += dim.src_span();
+  // The tiles that share the source's runs go together, since a large image leaves the cache before it is read again.
+  const int64_t run = run_vectors * vec, most_rows = tuned.tile_group_rows;
+  const int64_t group = run % variant.block == 0 ? std::min(run / variant.block, most_rows) : most_rows;
+  const Grid grid(ceil_div(vectors * vec, variant.block), tile_columns(variant, tiles.b_count, halo), group);
+  int64_t src_extent = width;
+  for (const RuledDim& dim : remap.dims()) src_extent += dim.src_span();
+  const Realigned src(remap.src, src_extent, kVectorBytes);
   plan.add(variant, grid.programs(),
            RemapTileArguments{.dst = remap.dst,
-                              .src = remap.src - remap.src % kVectorBytes,
-                              .src_begin = static_cast<int64_t>(remap.src % kVectorBytes),
-                              .src_end = src_end,
+                              .src = src.address,
+                              .src_begin = src.begin,
+                              .src_end = src.end,
                               .a_run = tiles.a[0].size,
                               .a_vectors = vectors,
                               .run_vectors = run_vectors,
