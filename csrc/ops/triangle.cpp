@@ -22,8 +22,9 @@ struct KeepTriangle : Body {
   }
 
   Route route() const {
+    const bool is_in_place = given != nullptr && is_same_data(*given, like);
     return route_by_result(route_if(is_classic(dtype) || dtype == at::kComplexHalf), [&](const Operand& result) {
-      return layout::may_overlap_itself(result.to_describe()) ? Reason::kOverlap : job.obstacle(result);
+      return layout::may_overlap_itself(result.to_describe()) ? Reason::kOverlap : job.obstacle(result, is_in_place);
     });
   }
 

@@ -7,6 +7,8 @@ import torch
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
+from gemscopy._inspect import activity
+from gemscopy._testing import planned_as_larger
 from support.backends import on_kernels, written_once
 from support.tensors import assert_same_bits, noise
 from support.variants import check_variant
@@ -38,6 +40,17 @@ def test_in_place_the_rows_are_those_in_memory(kernels, op):
         op(theirs, diagonal)
         assert seen.ran("triangle_dense")
         assert_same_bits(buffer, expected)
+
+
+def test_short_narrow_rows_are_left_to_aten_only_in_place(kernels):
+    source = noise(40 * 3 * 3, torch.float16, kernels.device).view(40, 3, 3)
+    expected = source.tril()
+    with planned_as_larger(4096), gemscopy.override():
+        with on_kernels():
+            assert_same_bits(source.tril(), expected)
+        with activity() as seen:
+            assert_same_bits(source.tril_(), expected)
+    assert seen.fallbacks == {"not_faster": 1}
 
 
 @pytest.mark.gpu

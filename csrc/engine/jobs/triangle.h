@@ -13,31 +13,21 @@ struct TriangleBuilder {
   int64_t diagonal;  // as for tril and triu
   bool is_upper;
 
-  Obstacle obstacle(const Operand& dst) const {
-    if (src.itemsize() <= 2 && is_same_data(dst, src) && !has_dense_matrices() &&
-        src.numel() >= executor_of(src.device()).tuning.triangle.least_gapped_elements)
-      return Reason::kNotFaster;
-    const bool is_deep =
-        src.dim() > plan::TriangleJob::most_axes() &&
-        layout_of(dst.to_describe(), Operand(src).to_describe()).views.rank() > plan::TriangleJob::most_axes();
-    return is_deep ? Reason::kLayout : Obstacle();
+  // A result that is yet to be allocated is described in the source's storage, so it cannot tell if it is in place.
+  Obstacle obstacle(const Operand& dst, bool is_in_place) const {
+    const layout::View written = dst.to_describe();
+    const layout::Triangle triangle = layout_of(written, is_in_place ? no_source(written) : Operand(src).to_describe());
+    return plan::TriangleJob{triangle}.obstacle(executor_of(src.device()).tuning.triangle);
   }
 
   void write(const at::Tensor& dst) const {
     const layout::View written = Operand(dst).to_write();
-    const layout::View read = is_same_data(dst, src) ? layout::View{0, 0, {}, written.strides} : Operand(src).to_read();
+    const layout::View read = is_same_data(dst, src) ? no_source(written) : Operand(src).to_read();
     run_job(src.device(), plan::TriangleJob{layout_of(written, read)});
   }
 
  private:
-  // With rows in memory that hold a chunk.
-  bool has_dense_matrices() const {
-    const auto are_rows = [&](int64_t inner, int64_t outer) {
-      return src.stride(inner) == 1 && src.stride(outer) == src.size(inner) &&
-             src.size(inner) * src.element_size() >= layout::kVectorBytes;
-    };
-    return src.is_non_overlapping_and_dense() && (are_rows(-1, -2) || are_rows(-2, -1));
-  }
+  static layout::View no_source(const layout::View& dst) { return {0, 0, {}, dst.strides}; }
 
   layout::Triangle layout_of(const layout::View& dst, const layout::View& read) const {
     const int64_t rank = src.dim(), near = std::clamp(diagonal, -src.size(-2), src.size(-1));

@@ -117,7 +117,7 @@ bool staging_pays(const AtomicSumJob& job, const AtomicSumThresholds& tuned) {
   if (!can_stage(job) || index_count(sum) < tuned.fewest_staged_indices) return false;
   const int64_t indices = index_count(sum), terms = sum.views.count(), size = sum.keys[0].size;
   const int64_t step = sum.views[term_axis(sum)].strides[kSrc], table_size = terms / indices * size;
-  const bool has_dense_rows = sum.keys[0].stride <= 2 * sum.width;
+  const bool has_dense_rows = (size > 1 ? sum.keys[0].stride : step) <= 2 * sum.width;  // one element has no stride
   const bool is_along_rows = has_dense_rows || sum.views.rank() == 1 || (step == sum.width && !has_index_vector(sum));
   if (is_crowded(sum, tuned) && terms >= tuned.least_crowded_table_terms && table_size <= tuned.largest_crowded_table) {
     return is_along_rows || (step != 0 && step <= kSectorBytes) ||

@@ -3,6 +3,7 @@
 
 #include "layout/triangle.h"
 #include "plan/job.h"
+#include "plan/reason.h"
 
 namespace gemscopy::plan {
 
@@ -10,9 +11,7 @@ namespace gemscopy::plan {
   X(least_gapped_elements, kSize, 1 << 19) /* from here, aten clears narrow ones in place faster */   \
   /* When a transposed source is copied whole first, and the destination is then cleared in place. */ \
   X(least_transposed_elements, kSize, 1 << 21)                                                        \
-  X(transposed_step_bytes, kFixed, 32)                                                                \
-  X(shortest_transposed_row_bytes, kFixed, 48)                                                        \
-  X(least_kept_share, kFixed, 0.25)                                                                   \
+  X(transposing_fetches_per_byte, kFixed, 1)     /* of an element */                                  \
   X(widest_element_cleared_in_chunks, kFixed, 4) /* in place, where a chunk on the diagonal must be read */
 GEMSCOPY_THRESHOLDS(TriangleThresholds);
 #undef GEMSCOPY_LIST
@@ -20,7 +19,7 @@ GEMSCOPY_THRESHOLDS(TriangleThresholds);
 struct TriangleJob {
   const Triangle& triangle;
 
-  static int most_axes();
+  Obstacle obstacle(const TriangleThresholds& tuned) const;
 
   static constexpr char kName[] = "triangle";
   using Thresholds = TriangleThresholds;
