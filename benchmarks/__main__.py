@@ -47,7 +47,10 @@ def parse_arguments() -> argparse.Namespace:
         "--no-inductor", action="store_true", help="skip Inductor, whose compiles take most of the time"
     )
     parser.add_argument(
-        "--never-slower", type=int, metavar="CALLS", help="time this many random calls from the first seed on, instead"
+        "--never-slower",
+        type=int,
+        metavar="CALLS",
+        help="instead, time this many random calls, from the first seed on, of the ops that the filter matches",
     )
     parser.add_argument("--list", action="store_true", help="print the cases and stop; needs no GPU")
     parser.add_argument(
@@ -63,8 +66,32 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def main() -> None:
-    options = parse_arguments()
+def prepare(options: argparse.Namespace, names: list[str]) -> None:
+    """Returns only if these cases are to be timed, and can be."""
+    if not names:
+        sys.exit(f"no case matches the filter {options.filter.pattern!r}; --list shows them")
+    if options.list:
+        print("\n".join(names))
+        sys.exit()
+    if _native.failure is not None:
+        sys.exit("the benchmark needs gemscopy's native library: without it, aten would be timed against itself")
+    if not torch.cuda.is_available():
+        sys.exit("the benchmark needs a CUDA GPU, and torch finds none")
+    gemscopy.zero_(torch.empty(1, device="cuda"))  # loads the kernels, as the first op of any real program does
+    options.output.mkdir(parents=True, exist_ok=True)
+
+
+def run_random_calls(options: argparse.Namespace) -> None:
+    ops = list(filter(options.filter.search, never_slower.OPS))
+    prepare(options, ops)
+    cases = []
+    for swept in never_slower.sweeps(ops, range(options.seed[0], options.seed[0] + options.never_slower)):
+        print(never_slower.summary(swept), flush=True)
+        cases += swept
+    (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, cases))))
+
+
+def run_cases(options: argparse.Namespace) -> None:
     with_inductor = not options.no_inductor
     every_one = [
         *device.benchmarks(options.seed, with_inductor),
@@ -82,23 +109,7 @@ def main() -> None:
         *models.benchmarks(),
     ]
     chosen = [one for one in every_one if options.filter.search(f"{one.group}/{one.name}")]
-    if not chosen:
-        sys.exit(f"no case matches the filter {options.filter.pattern!r}; --list shows them")
-    if options.list:
-        print("\n".join(f"{one.group}/{one.name}" for one in chosen))
-        return
-    if _native.failure is not None:
-        sys.exit("the benchmark needs gemscopy's native library: without it, aten would be timed against itself")
-    if not torch.cuda.is_available():
-        sys.exit("the benchmark needs a CUDA GPU, and torch finds none")
-    gemscopy.zero_(torch.empty(1, device="cuda"))  # loads the kernels, as the first op of any real program does
-    options.output.mkdir(parents=True, exist_ok=True)
-    if options.never_slower:
-        seeds = range(options.seed[0], options.seed[0] + options.never_slower)
-        on_gpu, over_link = never_slower.sweep(seeds), never_slower.sweep_link(seeds[::10])
-        print(never_slower.summary(on_gpu), never_slower.summary(over_link), sep="\n\n")
-        (options.output / "never_slower.json").write_text(json.dumps(list(map(dataclasses.asdict, on_gpu + over_link))))
-        return
+    prepare(options, [f"{one.group}/{one.name}" for one in chosen])
     for group, needs in NEEDS.items():
         missing = [name for name in needs if find_spec(name) is None]
         if missing and any(one.group == group for one in chosen):
@@ -133,6 +144,11 @@ def main() -> None:
         report.save_program_chart(speedups, machine, options.output / "programs.png")
     has_chart = report.save_chart(results, machine, options.output / "chart.png")
     print(f"saved results.json{' and chart.png' if has_chart else ''} in {options.output}")
+
+
+def main() -> None:
+    options = parse_arguments()
+    (run_random_calls if options.never_slower else run_cases)(options)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Seeded calls for the never-slower sweep and the tuner, from the generators that the fuzzer uses too."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -21,9 +22,9 @@ def _side_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 
-def random_call(seed: int) -> tuple[str, Call]:
+def random_call(seed: int, ops: Sequence[str]) -> tuple[str, Call]:
     draw = TimedDraw(seed)
-    (name,) = draw.rng.choices(list(WEIGHTS), list(WEIGHTS.values()))
+    (name,) = draw.rng.choices(ops, [WEIGHTS[op] for op in ops])
     return name, timed_call(name, SERVED[name](draw), draw.make_buffers("cuda"))
 
 

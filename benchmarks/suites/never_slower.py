@@ -3,7 +3,7 @@
 import functools
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -13,11 +13,13 @@ from gemscopy._inspect import activity
 from gemscopy._random_calls import describe
 from gemscopy._timing import ALLOWANCE, LOSING, override_times, queued_times, wall_time
 
-from ..cases.random_calls import random_call, random_host_call
+from ..cases.random_calls import WEIGHTS, random_call, random_host_call
 from ..harness.host_states import STATES
 
 HOST_COPY_TIME = 20_000  # microseconds for which aten's copy over the link is repeated
 SHOWN = 15
+HOST = "host"
+OPS = [*WEIGHTS, HOST]
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ class Case:
         return min((self.aten[0] + ALLOWANCE) / self.ours[0], (max(self.aten) + ALLOWANCE) / max(self.ours))
 
 
-def measure(seed: int) -> Case | None:
+def measure(ops: Sequence[str], seed: int) -> Case | None:
     """Nothing if aten's own kernel cannot launch the call."""
-    op, call = random_call(seed)
+    op, call = random_call(seed, ops)
     try:
         theirs = queued_times(call)
     except torch.AcceleratorError:
@@ -61,7 +63,7 @@ def measure_host_copy(state: str, seed: int) -> Case:
     return Case(seed, f"link, {state}", arguments, (theirs, theirs), (ours, ours), list(seen.kernels))
 
 
-def sweep(seeds: range, measure: Callable[[int], Case | None] = measure) -> list[Case]:
+def sweep(seeds: range, measure: Callable[[int], Case | None]) -> list[Case]:
     cases: list[Case] = []
     for done, seed in enumerate(seeds, 1):
         cases += filter(None, [measure(seed)])
@@ -78,6 +80,14 @@ def sweep_link(seeds: range) -> list[Case]:
         with enter():
             cases += sweep(seeds[first :: len(STATES)], functools.partial(measure_host_copy, state))
     return cases
+
+
+def sweeps(ops: Sequence[str], seeds: range) -> Iterator[list[Case]]:
+    """Copies over the link are slow to time, so they get a tenth of the seeds."""
+    if on_gpu := [op for op in ops if op != HOST]:
+        yield sweep(seeds, functools.partial(measure, on_gpu))
+    if HOST in ops:
+        yield sweep_link(seeds[::10])
 
 
 def summary(cases: Sequence[Case]) -> str:
