@@ -78,9 +78,11 @@ def time_gradient(name: str) -> Result:
     for contender, switch in (("aten", contextlib.nullcontext), ("gemscopy", gemscopy.override)):
         torch.compiler.reset()
         call = functools.partial(both_passes, torch.compile(function, options={"compile_threads": 1}))
-        with switch(), activity() as seen:
+        with switch():
             times[contender] = queued_times(call)[0]
-            errors.append(torch.dist(call(), exact))
+            with activity() as seen:  # only now, since Inductor's tuner launches our fills and copies too
+                gradient = call()
+        errors.append(torch.dist(gradient, exact))
     if seen.launches and not errors[1] <= ERROR_SLACK * errors[0]:
         raise RuntimeError(f"{name}: gemscopy's gradient has more error than Inductor's")
     return Result("compiled sums", name, times, {"kernels": list(seen.kernels)})

@@ -68,6 +68,15 @@ def all_of(names):
     return lambda x, i: torch.cat([FORWARDS[name](x * 1, i).flatten() for name in names])
 
 
+def test_the_profile_knows_that_it_cannot_time_the_loop(device, monkeypatch):
+    monkeypatch.setattr("gemscopy._profiler.views.LITTLE_GAIN", math.inf)
+    plain, (x, i) = FORWARDS["upsampling"], operands(device)
+    for function in (plain, torch.compile(plain)):
+        with gemscopy.profile() as report:
+            gradient(function, x, i)
+        assert ("little to gain" in str(report)) == (function is plain) != ("may be far greater" in str(report))
+
+
 def test_each_sum_is_served_and_the_graph_outlives_the_override(device):
     plain, (x, i) = all_of(FORWARDS), operands(device)
     compiled = torch.compile(plain, fullgraph=True)

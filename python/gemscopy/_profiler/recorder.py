@@ -3,7 +3,9 @@
 import functools
 import math
 import os
+import sys
 import threading
+import traceback
 import weakref
 from collections import Counter
 from collections.abc import Callable, Hashable
@@ -64,12 +66,22 @@ def _rank() -> int | None:
     return int(os.environ["RANK"]) if os.environ.get("RANK", "").isdigit() else None
 
 
+def _is_compiled_sum(name: str) -> bool:
+    """Whether the running call may stand for a loop of Inductor's, which cannot be replayed."""
+    passes = sys.modules.get("gemscopy._sum_passes")
+    if passes is None or name.removesuffix("_") not in passes.OPS:
+        return False
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(None))
+    return any(module.startswith("torch._inductor.") for module in modules)
+
+
 class Record:
     def __init__(self) -> None:
         self.calls: dict[Hashable, Call] = {}
         self.left: Counter[tuple[str, str]] = Counter()  # by op and reason, those that are not replayed
         self.untimed: Counter[tuple[str, str]] = Counter()
         self.rank = _rank()
+        self.has_compiled_sums = False
         self._tensors = self._sampled_bytes = 0
         # What each replay of a graph adds: to which counter, under which key, and how much.
         self._graphs: weakref.WeakKeyDictionary[Any, dict[Hashable, list[Any]]] = weakref.WeakKeyDictionary()
@@ -87,6 +99,7 @@ class Record:
         """Counts the call, and says where."""
         is_captured = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
         is_replayed = reason in REPLAYED_REASONS and not (reason and "jagged" in name)
+        self.has_compiled_sums = self.has_compiled_sums or _is_compiled_sum(name)
         counter: Any
         key: Hashable
         if is_replayed and (call := self._call_like(name, overload, values, had_new_pages, reason)):

@@ -41,6 +41,7 @@ class Report:
         self.obstacle: str | None = "The profile has not ended yet."
         self.rank: int | None = None
         self._busy, self._wall_seconds = Busy(), 0.0
+        self._has_compiled_sums = False
         self._ops: dict[tuple[str, str], Row] = defaultdict(_figures)
         self._lines: dict[str, Row] = defaultdict(_figures)
         self._left: dict[tuple[str, str, str | None], Row] = {}  # by op, reason and clock
@@ -48,7 +49,7 @@ class Report:
 
     def fill(self, record: Record, busy: Busy, wall_seconds: float) -> None:
         self.obstacle, self.rank, self._busy, self._wall_seconds = None, record.rank, busy, wall_seconds
-        self._untimed = record.untimed
+        self._untimed, self._has_compiled_sums = record.untimed, record.has_compiled_sums
         for (name, reason), calls in record.left.items():
             self._add_left(name, reason, calls, None)
 
@@ -82,6 +83,7 @@ class Report:
         left.sort(key=lambda row: (row["seconds"] or 0, row["calls"]), reverse=True)
         whole = self._busy.seconds if self._busy.is_known else None
         gains = on_gpu / (whole or self._wall_seconds or 1), on_link / (self._wall_seconds or 1)
+        is_complete = self.obstacle is None and not self._untimed and not self._has_compiled_sums
         return {
             "not_measured": self.obstacle,
             "rank": self.rank,
@@ -90,7 +92,8 @@ class Report:
             "gpu_seconds_are_whole": self._busy.is_whole,
             "saved_gpu_seconds": on_gpu,
             "saved_wall_seconds": on_link,
-            "is_little_gain": self.obstacle is None and not self._untimed and max(gains) < views.LITTLE_GAIN,
+            "has_compiled_sums": self._has_compiled_sums,
+            "is_little_gain": is_complete and max(gains) < views.LITTLE_GAIN,
             "ops": sorted(ops, key=_saved, reverse=True),
             "lines": sorted(lines, key=lambda row: -row["bytes"]),
             "remaining_gpu_seconds": self._remaining(left),

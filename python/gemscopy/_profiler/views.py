@@ -79,6 +79,8 @@ def _verdict(figures: Row) -> list[str]:
     if any(row["clock"] == "wall" for row in figures["ops"]):
         on_link, wall = (_milliseconds(figures[key]) for key in ("saved_wall_seconds", "wall_seconds"))
         lines.append(f"In copies to and from the CPU it saved {on_link} of wall time, in a run of {wall}.")
+    if figures["has_compiled_sums"]:
+        lines.append("The true saving may be far greater: compiled gradients are compared with eager ones here.")
     if figures["is_little_gain"]:
         lines.append(f"There is little to gain: the saving is under {LITTLE_GAIN:.0%} of the program's time.")
     return lines
