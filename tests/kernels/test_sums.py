@@ -244,13 +244,14 @@ def add_rows(table, count):
 PLAIN_ATOMICS = {
     "bytes": (scatter((64, 300), 300, torch.uint8), scatter((8, 300), 300, torch.uint8)),
     "halves with gaps": tuple(add_rows(torch.zeros(500, 80).half()[:, :end], 500) for end in (77, 72)),
+    "crowded halves with gaps": tuple(add_rows(torch.zeros(9, 8).half()[:, :7], count) for count in (90, 30)),
     "short rows": (scatter((4096, 300), 300), scatter((32, 40000), 40000)),
     "few indices": (add_rows(torch.zeros(4, 70001), 16), add_rows(torch.zeros(4, 70001), 17)),
 }
 
 
 @pytest.mark.parametrize("name", PLAIN_ATOMICS)
-def test_a_large_sum_by_plain_atomics_is_left_to_aten(name):
+def test_a_sum_by_plain_atomics_is_left_to_aten(name):
     for call, fallbacks in zip(PLAIN_ATOMICS[name], (1, 0), strict=True):
         with activity() as seen:
             jobs = [plan.job for plan in plans_of(call)]

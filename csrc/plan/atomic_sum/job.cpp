@@ -155,6 +155,7 @@ bool is_as_fast_in_aten(const AtomicSumJob& job, const AtomicSumThresholds& tune
       (swaps(job.element) || (sum.word_width() < kVectorBytes && terms >= tuned.least_terms_by_column)))
     return true;
   if (has_vector_atomics(job, tuned)) return false;
+  if (outgrows_span(job) && is_crowded(sum, tuned)) return true;  // our swaps lose to aten's where threads meet
   if (swaps(job.element) || outgrows_span(job)) return terms >= tuned.least_swapped_terms;
   const bool is_parted = job.element.is_float() && sum.has_rows() && sum.row_bytes() >= tuned.shortest_parted_row_bytes;
   const bool is_spread = sum.is_keyed(sum.views[0]) && sum.keys[0].size >= tuned.shortest_scattered_row;
