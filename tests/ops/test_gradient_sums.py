@@ -159,7 +159,14 @@ def no_more_memory():
         torch.cuda.set_per_process_memory_fraction(1.0)
 
 
+@pytest.fixture
+def _empty_cache():
+    """A tensor in an earlier test's huge block would keep the rest of that block free for the sort."""
+    torch.cuda.empty_cache()
+
+
 @pytest.mark.gpu
+@pytest.mark.usefixtures("_empty_cache")
 def test_without_memory_for_the_sort_the_terms_are_added_once():
     table, terms = torch.zeros(10, 4, device="cuda"), torch.ones(4, device="cuda").expand(2**26, 4)
     index = torch.arange(2**26, device="cuda", dtype=torch.int32) % 8
@@ -169,6 +176,7 @@ def test_without_memory_for_the_sort_the_terms_are_added_once():
 
 
 @pytest.mark.gpu
+@pytest.mark.usefixtures("_empty_cache")
 def test_without_memory_an_ordered_sum_changes_nothing():
     table, index = torch.zeros(10, 4, device="cuda"), torch.arange(2**26, device="cuda") % 8
     terms = torch.ones(4, device="cuda")
