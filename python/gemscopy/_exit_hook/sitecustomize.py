@@ -11,7 +11,7 @@ EMPTY_REPORT = {
     "not_measured": WHY,
     **dict.fromkeys(["rank", "gpu_seconds", "remaining_gpu_seconds"]),
     **dict.fromkeys(["wall_seconds", "saved_gpu_seconds", "saved_wall_seconds"], 0.0),
-    **dict.fromkeys(["gpu_seconds_are_whole", "is_little_gain"], False),
+    **dict.fromkeys(["gpu_seconds_are_whole", "has_compiled_sums", "is_little_gain"], False),
     **dict.fromkeys(["ops", "lines", "left_to_aten", "not_replayed"], ()),
     "method": "",
 }
