@@ -52,6 +52,9 @@ def with_stderr(function, *arguments):
     with tempfile.TemporaryFile("w+") as log:
         os.dup2(log.fileno(), 2)
         result = function(*arguments)
+        # The driver prints an assert only at a wait, and an earlier call may have raised first.
+        with contextlib.suppress(RuntimeError):
+            torch.cuda.synchronize()
         log.seek(0)
         return result, log.read(2000)
 

@@ -160,13 +160,15 @@ def no_more_memory():
 
 
 @pytest.fixture
-def _empty_cache():
-    """A tensor in an earlier test's huge block would keep the rest of that block free for the sort."""
+def _no_cached_blocks():
+    """Blocks are cached by stream. A tensor in an earlier test's huge block keeps the rest of it free for the sort."""
     torch.cuda.empty_cache()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        yield
 
 
 @pytest.mark.gpu
-@pytest.mark.usefixtures("_empty_cache")
+@pytest.mark.usefixtures("_no_cached_blocks")
 def test_without_memory_for_the_sort_the_terms_are_added_once():
     table, terms = torch.zeros(10, 4, device="cuda"), torch.ones(4, device="cuda").expand(2**26, 4)
     index = torch.arange(2**26, device="cuda", dtype=torch.int32) % 8
@@ -176,7 +178,7 @@ def test_without_memory_for_the_sort_the_terms_are_added_once():
 
 
 @pytest.mark.gpu
-@pytest.mark.usefixtures("_empty_cache")
+@pytest.mark.usefixtures("_no_cached_blocks")
 def test_without_memory_an_ordered_sum_changes_nothing():
     table, index = torch.zeros(10, 4, device="cuda"), torch.arange(2**26, device="cuda") % 8
     terms = torch.ones(4, device="cuda")
