@@ -10,6 +10,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import gemscopy
 from aot_kernels.compiler.variants import VARIANTS
+from gemscopy._check.outcome import watched
 from gemscopy._inspect import activity
 from gemscopy._testing import explanation_of, substituted
 from support.backends import falls_back, on_kernels, storage_ranges
@@ -160,6 +161,22 @@ def test_short_rows_are_repeated_without_their_indices(kernels, columns):
         result = source.repeat_interleave(counts, 0)
     assert seen.calls == {"repeat_interleave": 1} and f"run_length_b{32 * columns}" in str(seen.kernels)
     assert_same_bits(result, source.repeat_interleave(counts, 0))
+
+
+@pytest.mark.parametrize("has_size", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "shape", "mean"), [(torch.int64, (2,), 0.7), (torch.int32, (2,), 1.5), (torch.int32, (), 1.5)], ids=str
+)
+def test_wide_rows_that_are_seldom_repeated_take_no_more_memory_than_in_aten(kernels, dtype, shape, mean, has_size):
+    counts = (torch.rand(20000, device=kernels.device) + mean).to(dtype)
+    source, size = kernels.arange(40000, *shape).long()[::2], int(counts.sum()) if has_size else None
+    with watched(kernels.device) as theirs:
+        expected = source.repeat_interleave(counts, 0, output_size=size)
+    with gemscopy.override(), substituted(**ANY_TOTAL), on_kernels() as seen, watched(kernels.device) as ours:
+        result = source.repeat_interleave(counts, 0, output_size=size)
+    assert seen.calls == {"repeat_interleave": 1} and "gemscopy_indexed" in str(seen.kernels)
+    assert ours.peak_bytes <= theirs.peak_bytes
+    assert_same_bits(result, expected)
 
 
 def test_whatever_watches_the_parts_of_a_repeat_still_sees_them(kernels):
