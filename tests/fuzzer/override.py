@@ -9,13 +9,17 @@ from .as_on_gpu import QUICK_TO_INTERPRET, CpuOracle
 from .planning import varied_planning
 
 NAMES = [*SERVED, "copy_.default", "copy_.default", "_foreach_copy_.default", "split_with_sizes_copy.out"]
+LONGEST_GRID_AXIS = 65535
 
 
 class StrictOracle(Oracle):
-    """The fuzzer's tensors are small, so a launch that aten fails is a difference too."""
+    """A launch that aten fails is a difference too, unless docs/differences.md lists it."""
 
     def can_judge(self, trial, ours, theirs, seen):
-        return True
+        if not trial.name.startswith("reflection_pad1d_backward"):
+            return True
+        is_too_tall = max(trial.arguments[0][1].layout.shape[:-1], default=0) > LONGEST_GRID_AXIS
+        return not is_too_tall or super().can_judge(trial, ours, theirs, seen)
 
 
 def draw_trial(seed, device, most_elements):
