@@ -26,6 +26,8 @@ from .variants import Variant
 TRITONS_ASSEMBLER = nvidia.get_ptxas
 # Without `debug`, Triton drops asserts. With fusion, a product and a sum would round once where aten rounds twice.
 OPTIONS = {"num_stages": 1, "debug": True, "sanitize_overflow": False, "enable_fp_fusion": False}
+# For each thread, so that an SM holds four programs. That gains more than the few spills cost.
+MOST_REGISTERS = {"atomic_sum_staged": 64}
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ def compile_variant(variant: Variant, arch: int) -> Any:
         compiled = triton.compile(
             ASTSource(kernel, signature, constants),
             target=GPUTarget("cuda", arch, 32),
-            options={"num_warps": variant.threads // 32, **OPTIONS},
+            options={"num_warps": variant.threads // 32, "maxnreg": MOST_REGISTERS.get(variant.family), **OPTIONS},
         )
     check_ptx(compiled.asm["ptx"], variant)
     return compiled

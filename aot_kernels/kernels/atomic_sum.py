@@ -7,7 +7,7 @@ from ..compiler import arguments as arg
 from .addressing import element_of, quotient_and_remainder, walk_together
 from .indexed import assert_in_range, load_indices, reach
 from .ptx import load_shared, shared_memory, store_shared
-from .ptx_sums import add_to_shared
+from .ptx_sums import add_to_shared, add_together_to_shared, max_over_warp
 from .vectors import (
     SRC_PART,
     add,
@@ -24,6 +24,7 @@ from .vectors import (
 )
 
 STAGED_TERMS = tl.constexpr(8)  # that a thread of atomic_sum_staged loads before it waits
+FEWEST_HOT_TERMS = tl.constexpr(3)  # of those. Uniform indices seldom give so many one place
 
 
 @triton.jit
@@ -111,6 +112,21 @@ def load_staged_terms(address, step, count, is_wide, VECTOR: tl.constexpr):
 
 
 @triton.jit
+def hot_place(places, row_start, pitch):
+    """The place that one thread of the warp has most often, or a negative number in other rows and if none stands out.
+
+    A shared atomic of floats is a loop of compare-and-swap, which the lanes that meet there take in turns.
+    """
+    repeats = tl.full(row_start.shape, 1, tl.int32)
+    for i in tl.static_range(1, STAGED_TERMS):
+        repeats += (places[i] == places[0]).to(tl.int32)
+    is_candidate = (repeats >= FEWEST_HOT_TERMS) & (places[0] >= 0)
+    best = max_over_warp(tl.where(is_candidate, repeats << 16 | (row_start + places[0]), -1))
+    place = (best & 0xFFFF) - row_start
+    return tl.where((best >= 0) & (place < pitch), place, -1)
+
+
+@triton.jit
 def flush_stage(
     stage, dst, span, held, size, vectors, row_step, step,
     VECTOR: tl.constexpr, ARCH: tl.constexpr, THREADS: tl.constexpr,
@@ -149,8 +165,9 @@ def atomic_sum_staged(
     held = tl.minimum(rows - offsets[3], teams * repeats)
     stage = shared_memory(BLOCK * 33 // 8)
     lane = tl.arange(0, THREADS)
+    minus_zero = tl.full(lane.shape, 1 << 31, tl.uint32)
     for done in range(0, held * pitch[0], THREADS):
-        store_shared(stage, skewed(done + lane), tl.full(lane.shape, 1 << 31, tl.uint32))
+        store_shared(stage, skewed(done + lane), minus_zero)
     tl.debug_barrier()
 
     team, member = quotient_and_remainder(lane, team_size)
@@ -171,6 +188,7 @@ def atomic_sum_staged(
             places += (tl.where(exist[i] & is_in_range, indices[i].to(tl.int32), -1),)
             is_bad |= exist[i] & ~is_in_range
         places += (tl.full(lane.shape, -1, tl.int32),)
+        hot = hot_place(places, team * pitch[0], pitch[0])
         for repeat in range(0, repeats):
             row = repeat * teams + team
             values = ()
@@ -179,12 +197,14 @@ def atomic_sum_staged(
             values = times_alpha(values, alpha, scales, VECTOR)
             source += teams * src_row
             words = load_staged_terms(source, src_step, tl.where(row + teams < held, count, 0), is_wide_src, VECTOR)
-            total = values[0]
+            total, hot_total = values[0], minus_zero.to(tl.float32, bitcast=True)
             for i in tl.static_range(STAGED_TERMS):
                 if i > 0:
                     total = tl.where(places[i] == places[i - 1], total + values[i], values[i])
                 is_last = (places[i] != places[i + 1]) & (places[i] >= 0) & (row < held)
-                add_to_shared(stage + skewed(row * pitch[0] + places[i]), total, is_last, "f32")
+                add_to_shared(stage + skewed(row * pitch[0] + places[i]), total, is_last & (places[i] != hot), "f32")
+                hot_total = tl.where(places[i] == hot, hot_total + values[i], hot_total)
+            add_together_to_shared(stage + skewed(row * pitch[0] + hot), hot_total, (hot >= 0) & (row < held))
     tl.debug_barrier()
 
     dst += offsets[0]

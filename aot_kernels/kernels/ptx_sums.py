@@ -73,6 +73,27 @@ def add_to_shared(place, word, mask, TYPE: tl.constexpr):
     )
 
 
+@triton.jit
+def max_over_warp(value):
+    return tl.inline_asm_elementwise("redux.sync.max.s32 $0, $1, -1;", "=r,r", [value], tl.int32, False, 1)
+
+
+@triton.constexpr_function
+def _adding_together():
+    steps = "".join(f" shfl.sync.bfly.b32 w, sum, {1 << bit}, 31, -1; add.rn.f32 sum, sum, w;" for bit in range(5))
+    return (
+        "{ .reg .pred p, q; .reg .b32 lanes, w, sum; setp.ne.b32 p, $2, 0; vote.sync.ballot.b32 lanes, p, -1;"
+        f" setp.eq.b32 q, lanes, 0; @q bra.uni DONE; selp.b32 sum, $3, 0x80000000, p;{steps} mov.u32 w, %lanemask_lt;"
+        " and.b32 w, w, lanes; setp.eq.and.b32 p, w, 0, p; @p red.shared.add.f32 [$1], sum; DONE: }"
+    )
+
+
+@triton.jit
+def add_together_to_shared(place, value, mask):
+    """One atomic of float32 for each warp, whose lanes under the mask must have one place."""
+    tl.inline_asm_elementwise(_adding_together(), "=r,r,r,r", [place, mask.to(tl.int32), value], tl.int32, False, 1)
+
+
 @triton.constexpr_function
 def _swapping(word_type):
     add = {

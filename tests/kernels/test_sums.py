@@ -264,3 +264,21 @@ def test_a_transposed_source_is_staged_too():
     index = torch.zeros(512, 512, dtype=torch.int64).expand_as(table)
     (plan,) = plans_of(lambda: table.scatter_add_(2, index, torch.empty_like(table).mT))
     assert "atomic_sum_staged" in plan.launches[-1].kernel
+
+
+@pytest.mark.parametrize("shares_indices", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=short)
+@pytest.mark.parametrize("count", [20, 70, 270, 2100])
+def test_a_warp_adds_its_terms_for_a_hot_place_together(kernels, count, dtype, shares_indices):
+    """Rows of each length lie otherwise across warps, and neighbours have other hot places."""
+    rows, size = 37, 50
+    index = ((skewed(rows * count, size).view(rows, count) + torch.arange(rows)[:, None]) % size).to(kernels.device)
+    index = index[:1].expand(rows, count) if shares_indices else index
+    terms = torch.randint(-1, 2, index.shape, device=kernels.device).to(dtype)
+    terms[3, 0], terms[5, 9], terms[7] = torch.inf, -torch.inf, -0.0
+    table = torch.full((rows, size), -0.0, dtype=dtype, device=kernels.device)
+    planning = substituted(choice="atomic_sum.staged", thresholds={"atomic_sum.staged_programs": 1})
+    with gemscopy.override(), planning, on_kernels() as seen:
+        actual = table.scatter_add(1, index, terms)
+    assert "atomic_sum_staged" in str(seen.kernels)
+    assert_same_bits(actual.cpu(), table.cpu().double().scatter_add(1, index.cpu(), terms.cpu().double()).to(dtype))

@@ -85,6 +85,20 @@ def add_to_shared(place, word, mask, word_type):
         program.shared[places[lanes]] = _sum(old, _data(word)[lanes], _dtype(word_type), False)[:, None].view(np.uint8)
 
 
+def max_over_warp(value):
+    return _tensor(_data(value).reshape(-1, 32).max(1).repeat(32), tl.int32)
+
+
+def add_together_to_shared(place, value, mask):
+    places, values, masks = (_data(one).reshape(-1, 32) for one in (place, value, mask))
+    assert all(len(set(own[lanes])) <= 1 for own, lanes in zip(places, masks, strict=True))
+    sums = np.where(masks, values, np.float32(-0.0))
+    for bit in range(5):
+        sums = sums + sums[:, np.arange(32) ^ 1 << bit]
+    is_first = masks & (masks.cumsum(1) == 1)
+    add_to_shared(place, _tensor(sums.ravel(), tl.float32), _tensor(is_first.ravel(), tl.int1), "f32")
+
+
 def add_to_bits(address, word, bits, word_type):
     """It touches only the bytes that may change, so that the checks of bounds see no others."""
     changes = _data(bits).astype(np.uint32)[:, None].view(np.uint8) != 0

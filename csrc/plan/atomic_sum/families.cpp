@@ -132,8 +132,7 @@ bool add_atomic_sum_staged(const AtomicSumJob& job, const Indexed& part, const A
   const Lockstep::Axis rows = take_staged_rows(outer);
 
   // The smaller the teams, the more often shared indices are read.
-  const int64_t team_size =
-      std::min<int64_t>(std::bit_ceil<uint64_t>(ceil_div(terms.size, kStagedTerms)), variant.threads);
+  const int64_t team_size = std::min<int64_t>(ceil_div(terms.size, kStagedTerms), variant.threads);
   const int64_t most_rows = std::min(variant.block / pitch, rows.size);
   const int64_t teams = std::min(variant.threads / team_size, most_rows);
   const int64_t most_repeats = rows.strides[kFirstKey] == 0 ? most_rows / teams : 1;
