@@ -274,6 +274,17 @@ def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
     assert ("little to gain" in str(report)) == is_little and f"{aten_seconds + 0.9:.2f} times as fast" in str(report)
 
 
+@pytest.mark.parametrize(
+    ("aten_seconds", "words"), [(0.00099, "saved 0.0 ms of GPU"), (0.0008, "saved -0.2 ms of GPU")]
+)
+def test_a_loss_has_a_sign_unless_it_rounds_to_nothing(aten_seconds, words):
+    report, call = gemscopy.Report(), recorder.Call(torch.ops.aten.flip.default, (), [])
+    call.lines["a.py:1"] = 1
+    report.fill(recorder.Record(), Busy({"matmul": 1.0}), 2.0)
+    report.add(call, replay.Timing(8, 0.001, aten_seconds, is_wall_time=False))
+    assert words in str(report)
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 def test_without_a_gpu_it_says_so():
     with gemscopy.profile() as report:

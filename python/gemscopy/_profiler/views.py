@@ -30,7 +30,7 @@ class Table:
 
 
 def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:,.1f} ms"
+    return f"{round(seconds * 1000, 1) + 0.0:,.1f} ms"  # the sum turns -0.0 into 0.0
 
 
 def _megabytes(size: int) -> str:
