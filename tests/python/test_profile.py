@@ -265,12 +265,18 @@ def test_profiles_nest_keep_the_choice_and_survive_an_error(kernels):
     assert (rows(inner), rows(outer)) == ({"flip": (1, 48)}, {"flip": (2, 96)})
 
 
-@pytest.mark.parametrize(("aten_seconds", "is_little"), [(0.12, True), (0.14, False)])
-def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
+def report_of_one_call(our_seconds, aten_seconds):
+    """In a program with a second of GPU time."""
     report, call = gemscopy.Report(), recorder.Call(torch.ops.aten.flip.default, (), [])
     call.lines["a.py:1"] = 1
     report.fill(recorder.Record(), Busy({"matmul": 1.0}), 2.0)
-    report.add(call, replay.Timing(8, 0.1, aten_seconds, is_wall_time=False))
+    report.add(call, replay.Timing(8, our_seconds, aten_seconds, is_wall_time=False))
+    return report
+
+
+@pytest.mark.parametrize(("aten_seconds", "is_little"), [(0.12, True), (0.14, False)])
+def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
+    report = report_of_one_call(0.1, aten_seconds)
     assert ("little to gain" in str(report)) == is_little and f"{aten_seconds + 0.9:.2f} times as fast" in str(report)
 
 
@@ -278,10 +284,7 @@ def test_it_says_when_there_is_little_to_gain(aten_seconds, is_little):
     ("aten_seconds", "words"), [(0.00099, "saved 0.0 ms of GPU"), (0.0008, "saved -0.2 ms of GPU")]
 )
 def test_a_loss_has_a_sign_unless_it_rounds_to_nothing(aten_seconds, words):
-    report, call = gemscopy.Report(), recorder.Call(torch.ops.aten.flip.default, (), [])
-    call.lines["a.py:1"] = 1
-    report.fill(recorder.Record(), Busy({"matmul": 1.0}), 2.0)
-    report.add(call, replay.Timing(8, 0.001, aten_seconds, is_wall_time=False))
+    report = report_of_one_call(0.001, aten_seconds)
     assert words in str(report)
 
 
