@@ -69,9 +69,13 @@ def run_case(seed, device, most_elements):
     """As override.run_case. A call counts as valid if it is not refused."""
     tries = [(seed, device, most_elements, switch) for switch in (gemscopy.override, contextlib.nullcontext)]
     if device == "cuda":
-        ((name, ours), _), ((_, theirs), _) = in_own_processes(is_refused, tries)
+        # The driver's error does not always name an assert, but its message does.
+        outcomes = [
+            (name, "Assertion" in stderr or refused) for (name, refused), stderr in in_own_processes(is_refused, tries)
+        ]
     else:
-        (name, ours), (_, theirs) = (is_refused(*one) for one in tries)
+        outcomes = [is_refused(*one) for one in tries]
+    (name, ours), (_, theirs) = outcomes
     is_same = ours == theirs or (theirs is None and device == "cpu")
     return (
         name,

@@ -1,10 +1,13 @@
 """Checks that bad indices end in our device-side assert. Each ends its context, so each gets a process of its own."""
 
 import json
+import re
 from pathlib import Path
 
 from .processes import WITH_SUPPORT, python
 
+# On a shared GPU, the driver sometimes gives the second error for an assert, aten's too.
+ASSERT_ERROR = re.compile("device-side assert triggered|unspecified launch failure")
 SOURCE = """
     import json
     from fuzzer.bad_indices import in_own_processes
@@ -28,6 +31,6 @@ def assert_each_call_asserts(test_file, names):
     faults = {
         name: (error, stderr)
         for name, (error, stderr) in zip(names, outcomes, strict=True)
-        if "device-side assert triggered" not in str(error) or "gemscopy: index out of range" not in stderr
+        if not ASSERT_ERROR.search(str(error)) or "gemscopy: index out of range" not in stderr
     }
     assert not faults, json.dumps(faults, indent=1)
